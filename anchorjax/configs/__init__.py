@@ -1,0 +1,1 @@
+"""The frameworks' own files. Units and conventions change here and nowhere else."""

@@ -1,0 +1,141 @@
+"""Box layouts, and the ways in which two boxes can match.
+
+Every function works under `jit`, `vmap` and `grad`. A box with no area matches nothing, with a finite
+gradient. The `*_of` functions hold the formulas and broadcast; the others vmap them over all pairs.
+"""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Float
+
+from anchorjax.errors import InputError, require_choice
+
+LAYOUTS = ("xyxy", "xywh", "cxcywh")
+
+# A float32 holds the product of any two sides in this range.
+SMALLEST_SIDE, LARGEST_SIDE = 1e-18, 1e18
+
+
+def as_float(values: object) -> Array:
+    """Return an array of at least float32, since areas overflow integers and half precision."""
+    array = jnp.asarray(values)
+    return array.astype(jnp.promote_types(array.dtype, jnp.float32))
+
+
+def as_rows(values: object, name: str, width: int, *, ndim: int | None = None) -> Array:
+    """Return `as_float(values)`, once its last axis is known to hold `width` numbers."""
+    array = as_float(values)
+    if array.shape[-1:] != (width,) or ndim not in (None, array.ndim):
+        expected = f"(N, {width})" if ndim == 2 else f"(..., {width})"
+        raise InputError(f"{name} must have shape {expected}; got {array.shape}")
+    return array
+
+
+@jax.custom_jvp
+def safe_divide(numerator: Array, denominator: Array) -> Array:
+    """Divide by a number that is not negative; where it is zero, the value and the gradient are zero."""
+    return jnp.where(denominator > SMALLEST_SIDE**2 / 2, numerator / denominator, 0)
+
+
+@safe_divide.defjvp
+def _safe_divide_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
+    # The usual rule squares the denominator, which leaves float32's range long before the quotient does.
+    quotient = safe_divide(*primals)
+    inverse = safe_divide(jnp.ones_like(primals[1]), primals[1])
+    return quotient, (tangents[0] - quotient * tangents[1]) * inverse
+
+
+def convert_boxes(boxes: object, source: str, target: str) -> Float[Array, "*batch 4"]:
+    """Convert boxes of shape (..., 4) from one layout to another.
+
+    The layouts are `"xyxy"` (two corners), `"xywh"` (top left corner and size) and `"cxcywh"` (centre and
+    size).
+
+    >>> convert_boxes([10, 20, 30, 60], "xyxy", "cxcywh").tolist()
+    [20.0, 40.0, 20.0, 40.0]
+    """
+    require_choice("source", source, LAYOUTS)
+    require_choice("target", target, LAYOUTS)
+    array = as_rows(boxes, "boxes", 4)
+    if source == target:
+        return array
+    first, second = array[..., :2], array[..., 2:]
+    size = second - first if source == "xyxy" else second
+    corner = first - size / 2 if source == "cxcywh" else first
+    halves = {"xyxy": (corner, corner + size), "xywh": (corner, size), "cxcywh": (corner + size / 2, size)}
+    return jnp.concatenate(halves[target], axis=-1)
+
+
+def iou_of_areas(overlap: Array, area: Array, other_area: Array) -> Array:
+    """Return the IoU of two regions from their areas and that of their overlap."""
+    return safe_divide(overlap, area + other_area - overlap)
+
+
+def iou_of(boxes_xyxy: Float[Array, "*a 4"], others_xyxy: Float[Array, "*b 4"]) -> Float[Array, "..."]:
+    """Return the IoU of each box with its counterpart."""
+    x0, y0, x1, y1 = jnp.unstack(boxes_xyxy, axis=-1)
+    u0, v0, u1, v1 = jnp.unstack(others_xyxy, axis=-1)
+    overlap = _area(jnp.maximum(x0, u0), jnp.maximum(y0, v0), jnp.minimum(x1, u1), jnp.minimum(y1, v1))
+    return iou_of_areas(overlap, _area(x0, y0, x1, y1), _area(u0, v0, u1, v1))
+
+
+def shape_iou_of(w: Array, h: Array, anchor_w: Array, anchor_h: Array) -> Array:
+    """Return the IoU of sizes and anchors that share a centre. Sides must not be negative."""
+    return iou_of_areas(jnp.minimum(w, anchor_w) * jnp.minimum(h, anchor_h), w * h, anchor_w * anchor_h)
+
+
+def side_ratio_of(w: Array, h: Array, anchor_w: Array, anchor_h: Array) -> Array:
+    """Return the least of w/aw, aw/w, h/ah and ah/h. Sides must not be negative."""
+    across = safe_divide(jnp.minimum(w, anchor_w), jnp.maximum(w, anchor_w))
+    down = safe_divide(jnp.minimum(h, anchor_h), jnp.maximum(h, anchor_h))
+    return jnp.minimum(across, down)
+
+
+def pairwise_iou(boxes_xyxy: object, others_xyxy: object) -> Float[Array, "boxes others"]:
+    """Return the (N, M) IoU of each of (N, 4) boxes with each of (M, 4) others, all given by their corners.
+
+    >>> pairwise_iou([[0, 0, 2, 2]], [[0, 0, 2, 1], [5, 5, 6, 6]]).tolist()
+    [[0.5, 0.0]]
+    """
+    boxes, others = as_rows(boxes_xyxy, "boxes", 4, ndim=2), as_rows(others_xyxy, "others", 4, ndim=2)
+    return jax.vmap(iou_of, in_axes=(0, None))(boxes, others)
+
+
+def shape_iou(wh: object, anchors_wh: object) -> Float[Array, "boxes anchors"]:
+    """Return the (N, k) IoU of (N, 2) sizes with (k, 2) anchors, as if they shared a centre.
+
+    This is the match of YOLOv2, v3 and v4.
+
+    >>> shape_iou([[10, 20]], [[10, 10], [20, 40]]).tolist()
+    [[0.5, 0.25]]
+    """
+    return _all_pairs(shape_iou_of, wh, anchors_wh)
+
+
+def side_ratio(wh: object, anchors_wh: object) -> Float[Array, "boxes anchors"]:
+    """Return the (N, k) least of w/aw, aw/w, h/ah and ah/h, for (N, 2) sizes and (k, 2) anchors.
+
+    This is the match of YOLOv5 and v7, which train every anchor with a ratio above 1/4.
+
+    >>> side_ratio([[10, 20]], [[10, 10], [20, 80]]).tolist()
+    [[0.5, 0.25]]
+    """
+    return _all_pairs(side_ratio_of, wh, anchors_wh)
+
+
+def as_sides(wh: object, name: str) -> tuple[Array, Array]:
+    """Return the widths and the heights of an (N, 2) array, within the range that the formulas accept."""
+    array = jnp.clip(as_rows(wh, name, 2, ndim=2), 0, LARGEST_SIDE)
+    return array[:, 0], array[:, 1]
+
+
+def _all_pairs(formula: Callable[..., Array], wh: object, anchors_wh: object) -> Array:
+    each_box = jax.vmap(formula, in_axes=(0, 0, None, None))
+    return each_box(*as_sides(wh, "wh"), *as_sides(anchors_wh, "anchors"))
+
+
+def _area(x0: Array, y0: Array, x1: Array, y1: Array) -> Array:
+    return jnp.clip(x1 - x0, 0, LARGEST_SIDE) * jnp.clip(y1 - y0, 0, LARGEST_SIDE)

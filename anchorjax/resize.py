@@ -1,0 +1,121 @@
+"""Bring labelled boxes to the network's input, image by image, as its trainer does."""
+
+import re
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from anchorjax.errors import InputError, require_choice
+
+if TYPE_CHECKING:
+    from anchorjax.labels.dataset import Dataset
+
+RULES = ("letterbox", "stretch", "short-side", "none")
+LEAST_SIDE = 2.0  # Trainers discard a box that is smaller than this on both sides.
+LARGEST_INPUT = 1_000_000
+
+Size = int | tuple[int, int] | str
+
+
+def parse_size(size: Size, name: str = "size") -> tuple[int, int]:
+    """Return (width, height) from 640, (640, 384) or "640x384"."""
+    sides: list[object]
+    if isinstance(size, str):
+        found = re.fullmatch(r"\s*(\d{1,9})\s*(?:[x×X*,]\s*(\d{1,9})\s*)?", size)
+        sides = [int(side) for side in found.groups() if side] if found else []
+    else:
+        sides = list(np.ravel(size))
+    whole = [int(side) for side in sides if isinstance(side, Integral) and 0 < int(side) <= LARGEST_INPUT]
+    if len(sides) not in (1, 2) or len(whole) != len(sides):
+        raise InputError(f"{name} must be whole pixels above 0, such as 640 or 640x384; got {size!r}")
+    return whole[0], whole[-1]
+
+
+class InputBoxes(NamedTuple):
+    """The boxes of a data set as the network sees them.
+
+    Attributes:
+        wh: (N, 2) sizes in input pixels.
+        index: (N,) each box's row in the data set.
+        too_small: How many were left out, being under 2 px on both sides.
+    """
+
+    wh: np.ndarray
+    index: np.ndarray
+    too_small: int
+
+
+@dataclass(frozen=True)
+class Resize:
+    """How a trainer brings an image to its input.
+
+    Attributes:
+        rule: `"letterbox"` scales the image to fit inside the input, `"stretch"` scales each axis to fill
+            it, `"short-side"` scales the shorter side to the input's shorter side, and `"none"` leaves it.
+        size_wh: The input, in pixels.
+    """
+
+    rule: str
+    size_wh: tuple[int, int]
+
+    def __post_init__(self) -> None:
+        require_choice("resize", self.rule, RULES)
+
+    def __str__(self) -> str:
+        width, height = self.size_wh
+        return {
+            "letterbox": f"letterboxed to {width}x{height}",
+            "stretch": f"stretched to {width}x{height}",
+            "short-side": f"scaled to a short side of {min(width, height)}",
+            "none": "not resized",
+        }[self.rule]
+
+    def overruled(self, rule: str | None, size: Size | None) -> Self:
+        """Return this resize with whichever of the rule and the size is given."""
+        size_wh = self.size_wh if size is None else parse_size(size)
+        return replace(self, rule=self.rule if rule is None else rule, size_wh=size_wh)
+
+    def image_scale(self, image_size_wh: np.ndarray) -> np.ndarray:
+        """Return the (I, 2) factors from image pixels to input pixels; NaN where they need an unknown size."""
+        if self.rule == "none":
+            return np.ones_like(image_size_wh)
+        factors = np.array(self.size_wh) / image_size_wh
+        if self.rule == "letterbox":
+            factors[:] = factors.min(axis=1, keepdims=True)
+        elif self.rule == "short-side":
+            factors[:] = min(self.size_wh) / image_size_wh.min(axis=1, keepdims=True)
+        return factors
+
+    def label_scale(self, data: "Dataset") -> np.ndarray:
+        """Return the (I, 2) factors from the labels' own unit to input pixels; NaN where unknown."""
+        if data.normalised and self.rule == "stretch":
+            return np.full(data.image_size_wh.shape, self.size_wh, dtype=float)
+        scale = self.image_scale(data.image_size_wh)
+        return scale * data.image_size_wh if data.normalised else scale
+
+    def apply(self, data: "Dataset") -> InputBoxes:
+        """Resize every box of a data set, and leave out those that no trainer could use.
+
+        Raises:
+            InputError: The rule needs an image size that is unknown, or no box is left.
+        """
+        scale = self.label_scale(data)
+        unknown = np.isnan(scale[:, 0]) & (np.bincount(data.image_index, minlength=len(scale)) > 0)
+        if unknown.any():
+            raise InputError(
+                f"the size of {unknown.sum():,} of {len(scale):,} images is unknown (the first is "
+                f"{data.image_names[int(unknown.argmax())]}), and the resize rule {self.rule} needs it. "
+                f"Put the images beside the labels, give --image-size WxH, or use --resize "
+                f"{'stretch' if data.normalised else 'none'}, which needs no size"
+            )
+        wh = data.wh * scale.take(data.image_index, axis=0)
+        # A side of exactly 2 px must not be lost to the rounding of the factor.
+        index = np.flatnonzero(np.maximum(wh[:, 0], wh[:, 1]) >= LEAST_SIDE - 1e-9)
+        if not len(index):
+            raise InputError(
+                f"no box is left: all {len(wh):,} are under {LEAST_SIDE:g} px on both sides when {self}. "
+                "Use a larger --size, or check the labels' unit"
+            )
+        return InputBoxes(wh.take(index, axis=0), index, len(wh) - len(index))

@@ -1,0 +1,1 @@
+"""Summarise boxes, cluster them and refine the result."""
