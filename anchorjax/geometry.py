@@ -37,7 +37,7 @@ def as_rows(values: object, name: str, width: int, *, ndim: int | None = None) -
 @jax.custom_jvp
 def safe_divide(numerator: Array, denominator: Array) -> Array:
     """Divide by a number that is not negative; where it is zero, the value and the gradient are zero."""
-    return jnp.where(denominator > SMALLEST_SIDE**2 / 2, numerator / denominator, 0)
+    return numerator / jnp.where(denominator > SMALLEST_SIDE**2 / 2, denominator, jnp.inf)
 
 
 @safe_divide.defjvp

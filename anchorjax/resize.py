@@ -78,7 +78,7 @@ class Resize:
         return replace(self, rule=self.rule if rule is None else rule, size_wh=size_wh)
 
     def image_scale(self, image_size_wh: np.ndarray) -> np.ndarray:
-        """Return the (I, 2) factors from image pixels to input pixels; NaN where they need an unknown size."""
+        """Return the (I, 2) factors from image pixels to input pixels; NaN where unknown."""
         if self.rule == "none":
             return np.ones_like(image_size_wh)
         factors = np.array(self.size_wh) / image_size_wh
