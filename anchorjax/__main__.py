@@ -1,0 +1,19 @@
+"""The entry point of the `anchorjax` command."""
+
+import gc
+
+
+def main() -> None:
+    """Run the command."""
+    # A short process that is mostly imports: looking for cycles among them is a fifth of its time.
+    gc.disable()
+    from anchorjax.cli.app import app
+
+    try:
+        app(prog_name="anchorjax")
+    finally:
+        gc.freeze()
+
+
+if __name__ == "__main__":
+    main()

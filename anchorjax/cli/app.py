@@ -1,0 +1,17 @@
+"""The list of commands. Each imports what it needs when it runs, so `--help` is quick."""
+
+import typer
+
+from anchorjax.cli.command import command
+from anchorjax.cli.inspect import inspect
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def _describe() -> None:
+    """Find the best anchor boxes for an object detector."""
+
+
+for function in (inspect,):
+    app.command()(command(function))

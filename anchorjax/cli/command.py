@@ -1,0 +1,40 @@
+"""Turn a function into a command: groups of flags go in, and bad input comes out as one message."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from anchorjax.errors import InputError
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Give Typer a flag for each field of the function's dataclass parameters, so commands can share them."""
+    parameters = inspect.signature(function).parameters.values()
+    groups = {
+        p.name: (p.annotation, inspect.signature(p.annotation).parameters)
+        for p in parameters
+        if dataclasses.is_dataclass(p.annotation)
+    }
+
+    @functools.wraps(function)
+    def run(**flags: Any) -> None:
+        from anchorjax.report.text import printable
+
+        try:
+            for name, (group, fields) in groups.items():
+                flags[name] = group(**{field: flags.pop(field) for field in fields})
+            function(**flags)
+        except InputError as error:
+            typer.echo(f"error: {printable(str(error))}", err=True)
+            raise typer.Exit(2) from None
+
+    flat = [flag for p in parameters for flag in (groups[p.name][1].values() if p.name in groups else [p])]
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in flat}
+    return run

@@ -1,0 +1,59 @@
+"""The detectors known by name, with the anchors that their authors published."""
+
+from dataclasses import replace
+
+from anchorjax.detectors.protocol import Detector
+from anchorjax.detectors.yolo import Yolo, parse_anchors
+from anchorjax.errors import InputError
+from anchorjax.resize import Resize, Size
+
+_V2_CELLS = "0.57273,0.677385 1.87446,2.06253 3.33843,5.47434 7.88282,3.52778 9.77052,9.16828"
+_V3 = "10,13 16,30 33,23  30,61 62,45 59,119  116,90 156,198 373,326"
+_TINY = "10,14 23,27 37,58  81,82 135,169 344,319"
+_V4 = "12,16 19,36 40,28  36,75 76,55 72,146  142,110 192,243 459,401"
+_P6 = "19,27 44,40 38,94  96,68 86,152 180,137  140,301 303,264 238,542  436,615 739,380 925,792"
+
+
+def _darknet(name: str, size: int, strides: tuple[int, ...], anchors: str, unit: int = 1) -> Yolo:
+    # The maintained fork, AlexeyAB's, stretches images unless a cfg says otherwise.
+    resize = Resize("stretch", (size, size))
+    framework = "darknet" if unit == 1 else "darknet-region"
+    stock = parse_anchors(anchors) * unit
+    return Yolo(name=name, resize=resize, strides=strides, framework=framework).with_anchors(stock)
+
+
+def _ultralytics(name: str, size: int, strides: tuple[int, ...], anchors: str) -> Yolo:
+    resize = Resize("letterbox", (size, size))
+    model = Yolo(name=name, resize=resize, strides=strides, objective="ratio", framework="yolov5")
+    return model.with_anchors(anchors)
+
+
+PRESETS: dict[str, Detector] = {
+    detector.name: detector
+    for detector in (
+        _darknet("yolov2", 416, (32,), _V2_CELLS, unit=32),
+        _darknet("yolov3", 416, (8, 16, 32), _V3),
+        _darknet("yolov3-tiny", 416, (16, 32), _TINY),
+        _darknet("yolov4", 608, (8, 16, 32), _V4),
+        _darknet("yolov4-tiny", 416, (16, 32), _TINY),
+        _ultralytics("yolov5", 640, (8, 16, 32), _V3),
+        _ultralytics("yolov5-p6", 1280, (8, 16, 32, 64), _P6),
+        _ultralytics("yolov7", 640, (8, 16, 32), _V4),
+    )
+}
+
+PLAIN_CLUSTERS = Yolo(
+    name="none", resize=Resize("letterbox", (640, 640)), scale_jitter=0.0, framework="plain"
+)
+
+Model = str | Detector | None
+
+
+def choose_detector(model: Model, *, size: Size | None = None, resize: str | None = None) -> Detector:
+    """Return the detector that `model` names, with the input size and resize rule that are given."""
+    if not isinstance(model, Detector):
+        name = str(model).strip().lower().replace("_", "-")
+        if name not in (*PRESETS, "none"):
+            raise InputError(f"model must be one of {', '.join(PRESETS)} or none; got {model!r}")
+        model = PRESETS.get(name, PLAIN_CLUSTERS)
+    return replace(model, resize=model.resize.overruled(resize, size))
