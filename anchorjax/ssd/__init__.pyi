@@ -1,0 +1,17 @@
+from ..batches import pad as pad
+from ..suppression import nms as nms
+from .coding import decode as decode
+from .coding import encode as encode
+from .default_boxes import cell_shapes as cell_shapes
+from .default_boxes import priors as priors
+from .matching import Targets as Targets
+from .matching import match as match
+from .matching import targets as targets
+from .multibox import Loss as Loss
+from .multibox import loss as loss
+from .normalization import l2_normalize as l2_normalize
+from .parameters import PRESETS as PRESETS
+from .parameters import Parameters as Parameters
+from .parameters import preset as preset
+from .parameters import sizes_from_bounds as sizes_from_bounds
+from .scaling import estimate_prior_scaling as estimate_prior_scaling

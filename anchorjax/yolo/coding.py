@@ -1,0 +1,155 @@
+"""From a head's logits to boxes and scores, and back."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from anchorjax.batches import LARGEST_LOG_SIZE, as_array, require_positive
+from anchorjax.errors import InputError, require_choice
+from anchorjax.geometry import as_float
+from anchorjax.grid import positive_numbers
+from anchorjax.yolo.heads import split_shape
+
+LEAST_SHARE = 1e-6  # How near to 0 or 1 a sigmoid is asked to come.
+
+
+class Style(NamedTuple):
+    """What the numbers of a head mean.
+
+    Attributes:
+        scale_x_y: How many cells wide the range of a centre is, around its cell's middle.
+        new_coords: A side is 4σ(t)² anchors, and not eᵗ.
+        region: Anchors are given in cells, and classes go through a softmax.
+        by_ratio: Boxes are assigned by YOLOv5's rule, and not by Darknet's.
+    """
+
+    scale_x_y: float = 1.0
+    new_coords: bool = False
+    region: bool = False
+    by_ratio: bool = False
+
+    def to_box(self, logits: Array, anchors_wh: Array) -> Array:
+        """Return cx, cy from the cell's corner and w, h, all in cells, from (..., A, 4) logits."""
+        xy = jax.nn.sigmoid(logits[..., :2]) * self.scale_x_y - (self.scale_x_y - 1) / 2
+        if self.new_coords:
+            growth = 4 * jax.nn.sigmoid(logits[..., 2:]) ** 2
+        else:
+            growth = jnp.exp(jnp.minimum(logits[..., 2:], LARGEST_LOG_SIZE))
+        return jnp.concatenate([xy, growth * jnp.broadcast_to(anchors_wh, growth.shape)], axis=-1)
+
+    def centre_share(self, xy: Array) -> Array:
+        """Return the σ(t) that puts a centre at `xy` cells from its cell's corner."""
+        return (xy + (self.scale_x_y - 1) / 2) / self.scale_x_y
+
+    def size_logits(self, wh: Array, anchors_wh: Array) -> Array:
+        """Return the logits that give (..., A, 2) sizes, or the nearest that are finite."""
+        growth = jnp.maximum(wh / jnp.broadcast_to(anchors_wh, wh.shape), jnp.exp(-LARGEST_LOG_SIZE))
+        return _logit(jnp.sqrt(growth) / 2) if self.new_coords else jnp.log(growth)
+
+    def to_logits(self, box: Array, anchors_wh: Array) -> Array:
+        """Invert `to_box`."""
+        halves = _logit(self.centre_share(box[..., :2])), self.size_logits(box[..., 2:], anchors_wh)
+        return jnp.concatenate(halves, axis=-1)
+
+    def in_cells(self, anchors: Array, stride_xy: Array) -> Array:
+        """Return (A, 2) anchors in cells, from the unit in which this style's configs hold them."""
+        return as_float(anchors) if self.region else as_float(anchors) / stride_xy[None]
+
+
+_V5 = Style(scale_x_y=2.0, new_coords=True, by_ratio=True)
+STYLES = {"v2": Style(region=True), "v3": Style(), "v4": Style(), "v5": _V5, "v7": _V5}
+
+
+class Decoded(NamedTuple):
+    """What one level predicts.
+
+    Attributes:
+        boxes: (..., H, W, A, 4) corners in input pixels.
+        objectness: (..., H, W, A) probabilities.
+        scores: (..., H, W, A, C) objectness × the probability of each class.
+    """
+
+    boxes: Array
+    objectness: Array
+    scores: Array
+
+
+def decode(
+    raw: Any,
+    anchors: Any,
+    stride: Any,
+    style: str = "v3",
+    *,
+    scale_x_y: float | None = None,
+    new_coords: bool | None = None,
+    num_classes: int | None = None,
+) -> Decoded:
+    """Turn one level's logits into boxes and scores.
+
+    Args:
+        raw: (..., H, W, A, 5 + C) or flat (..., H, W, A × (5 + C)): x, y, w, h, objectness and classes,
+            all before any sigmoid. A shape that reads both ways is taken as the first.
+        anchors: (A, 2) widths and heights in input pixels; in cells for `"v2"`.
+        stride: Pixels per cell: one number, or (x, y).
+        style: `"v2"`, `"v3"`, `"v4"`, `"v5"` or `"v7"`. Static under `jit`, as are the options below.
+        scale_x_y: Darknet's option: 1 unless given, and 2 for v5 and v7.
+        new_coords: Darknet's option, for sides of 4σ(t)² anchors: off unless given, and on for v5 and v7.
+        num_classes: If given, the head must have this many. It settles a shape that reads both ways.
+
+    Raises:
+        InputError: The head does not fit the anchors and the classes.
+
+    >>> decode(jnp.zeros((1, 2, 1, 6)), [[10, 20]], 32).boxes[0, 1].tolist()
+    [[43.0, 6.0, 53.0, 26.0]]
+    """
+    raw, anchors = as_array(raw, "raw"), as_anchors(anchors)
+    shape = split_shape(raw.shape, len(anchors), num_classes)
+    stride = as_array(stride, "stride")
+    if stride.shape not in ((), (1,), (2,)):
+        raise InputError(f"stride must be one number, or x and y; got shape {stride.shape}")
+    require_positive(stride, "stride")
+    return _decode(raw, anchors, stride, shape, choose_style(style, scale_x_y, new_coords))
+
+
+def choose_style(name: str, scale_x_y: float | None, new_coords: bool | None) -> Style:
+    """Return the named style, with whichever of Darknet's two options is given."""
+    require_choice("style", name, STYLES)
+    style = STYLES[name]
+    if scale_x_y is not None:
+        style = style._replace(scale_x_y=positive_numbers(scale_x_y, "scale_x_y", lengths=[1])[0])
+    return style if new_coords is None else style._replace(new_coords=bool(new_coords))
+
+
+def as_anchors(anchors: Any) -> Any:
+    """Return (A, 2) anchors, once they are known to be usable."""
+    array = as_array(anchors, "anchors")
+    if array.ndim != 2 or array.shape[1] != 2 or not len(array):
+        raise InputError(f"anchors must have shape (A, 2); got {array.shape}")
+    require_positive(array, "anchors")
+    return array
+
+
+def corners_in_cells(logits: Array, anchors_wh: Array, style: Style) -> Array:
+    """Return the corners that (..., H, W, A, 4) logits predict. They and the anchors are in cells."""
+    x, y, w, h = jnp.unstack(style.to_box(logits, anchors_wh), axis=-1)
+    x += jax.lax.broadcasted_iota(x.dtype, x.shape, x.ndim - 2)
+    y += jax.lax.broadcasted_iota(y.dtype, y.shape, y.ndim - 3)
+    return jnp.stack([x - w / 2, y - h / 2, x + w / 2, y + h / 2], axis=-1)
+
+
+@partial(jax.jit, static_argnames=("shape", "style"))
+def _decode(raw: Array, anchors: Array, stride: Array, shape: tuple[int, ...], style: Style) -> Decoded:
+    head, stride_xy = as_float(raw).reshape(shape), jnp.broadcast_to(as_float(stride), (2,))
+    corners = corners_in_cells(head[..., :4], style.in_cells(anchors, stride_xy), style)
+    objectness = jax.nn.sigmoid(head[..., 4])
+    classes = jax.nn.softmax(head[..., 5:]) if style.region else jax.nn.sigmoid(head[..., 5:])
+    boxes = corners * jnp.broadcast_to(jnp.tile(stride_xy, 2), corners.shape)
+    return Decoded(boxes, objectness, objectness[..., None] * classes)
+
+
+def _logit(share: Array) -> Array:
+    share = jnp.clip(share, LEAST_SHARE, 1 - LEAST_SHARE)
+    return jnp.log(share) - jnp.log1p(-share)
