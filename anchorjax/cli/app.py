@@ -3,6 +3,8 @@
 import typer
 
 from anchorjax.cli.command import command
+from anchorjax.cli.demo import demo
+from anchorjax.cli.fit import check, fit
 from anchorjax.cli.inspect import inspect
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -13,5 +15,5 @@ def _describe() -> None:
     """Find the best anchor boxes for an object detector."""
 
 
-for function in (inspect,):
+for function in (fit, check, inspect, demo):
     app.command()(command(function))

@@ -49,6 +49,10 @@ class Detector:
         """Return the parameters that it has now and the space that they belong to, if it has any."""
         raise NotImplementedError
 
-    def settings(self, parameters: "np.ndarray") -> dict[str, Any]:
+    def spread(self) -> "np.ndarray | None":
+        """Return (M, 2) sizes that get a little of the weight, to keep apart anchors that have no boxes."""
+        return None
+
+    def settings(self, space: "Space", parameters: "np.ndarray") -> dict[str, Any]:
         """Return parameters as its config takes them, by name."""
         raise NotImplementedError

@@ -13,6 +13,7 @@ from anchorjax.errors import InputError
 
 if TYPE_CHECKING:
     from anchorjax.search.shapes import Shapes
+    from anchorjax.search.space import Space
 
 # An anchor on stride s keeps √(w·h) between these multiples of s: see docs/method.md.
 LEAST_CELLS, MOST_CELLS = 2, 12
@@ -86,6 +87,14 @@ class Yolo(Detector):
             return None
         return replace(self, counts=tuple(map(len, self.anchors))).space(), np.concatenate(self.anchors)
 
-    def settings(self, parameters: np.ndarray) -> dict[str, Any]:
+    def spread(self) -> np.ndarray | None:
+        """Return sizes from one cell to the whole input, in shapes from 1:4 to 4:1, if a level can be empty."""
+        if len(self.strides) < 2:
+            return None
+        largest = max(math.sqrt(math.prod(self.resize.size_wh)), 2 * LEAST_CELLS * self.strides[-1])
+        sizes, stretches = np.geomspace(self.strides[0], largest, 32)[:, None], np.geomspace(0.5, 2, 12)
+        return np.stack([(sizes * stretches).ravel(), (sizes / stretches).ravel()], axis=1)
+
+    def settings(self, space: "Space", parameters: np.ndarray) -> dict[str, Any]:
         """Return the anchors of each level."""
-        return {"anchors": [level.tolist() for level in np.split(parameters, np.cumsum(self.counts)[:-1])]}
+        return {"anchors": [parameters[space.levels == level].tolist() for level in np.unique(space.levels)]}

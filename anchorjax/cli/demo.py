@@ -1,0 +1,21 @@
+"""`anchorjax demo`."""
+
+import tempfile
+from pathlib import Path
+
+import typer
+
+from anchorjax.cli.command import JsonFlag
+from anchorjax.cli.fit import GoalFlags, fit
+from anchorjax.cli.label_flags import LabelFlags
+from anchorjax.cli.model_flags import ModelFlags
+
+
+def demo(model: ModelFlags, json: JsonFlag = False) -> None:
+    """Generate a labelled data set and fit anchors to it. It needs no files."""
+    from anchorjax.synthetic import write_street_scenes
+
+    typer.echo("These labels are generated, not real. For yours, run: anchorjax fit LABELS\n", err=json)
+    with tempfile.TemporaryDirectory() as folder:
+        labels = write_street_scenes(Path(folder, "labels.csv"))
+        fit(LabelFlags([labels]), model, GoalFlags(), json=json)

@@ -1,0 +1,15 @@
+"""Set JAX up for one short command. The library itself changes none of JAX's settings."""
+
+import os
+
+import platformdirs
+
+
+def start_jax() -> None:
+    """Import JAX, with a cache of compiled programs and with GPU memory taken only as it is needed."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    import jax
+
+    if not jax.config.jax_compilation_cache_dir:
+        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("anchorjax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -1,0 +1,118 @@
+"""What the public functions return. All are immutable pytrees, with anchors in NumPy's float64."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from anchorjax.detectors.protocol import Detector
+from anchorjax.search.metrics import Metrics
+
+
+class Level(NamedTuple):
+    """One level of a detector: its stride, its anchors, and how many boxes have their best match on it."""
+
+    stride: int
+    anchors: np.ndarray
+    boxes: int
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """A set of anchors, and how well they serve the boxes.
+
+    Attributes:
+        anchors: (k, 2) input pixels; finest level first, by area within a level.
+        parameters: What the detector's config takes, by name.
+        metrics: The scores on the boxes as they are, each counting once.
+        score: The objective, with its recall weight, scale jitter and weights.
+        levels: The levels, finest first; none for plain clusters.
+    """
+
+    anchors: np.ndarray
+    parameters: dict[str, Any]
+    metrics: Metrics
+    score: float
+    levels: tuple[Level, ...]
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Setting:
+    """What a result is a result of.
+
+    Attributes:
+        detector: The detector, with the resize that was assumed.
+        objective: The match: "iou" or "ratio".
+        recall_weight: The weight of recall in the objective.
+        scale_jitter: The reach of the scale augmentation that was allowed for.
+        too_small: How many boxes of a data set were left out, being under 2 px on both sides.
+    """
+
+    detector: Detector = field(metadata={"static": True})
+    objective: str = field(metadata={"static": True})
+    recall_weight: float
+    scale_jitter: float
+    too_small: int
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Check(Assessment):
+    """An assessment of a detector's present anchors.
+
+    Attributes:
+        boxes: How many boxes were used.
+        setting: The detector and the objective.
+    """
+
+    boxes: int
+    setting: Setting
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Fit(Check):
+    """Fitted anchors.
+
+    Attributes:
+        baseline: The anchors that the detector had, if any.
+        start: The best start, before any ascent: for a YOLO, K-means++ clusters brought into range.
+        history: The leading start's soft objective at each step, on the cells of that step's stage.
+    """
+
+    baseline: Assessment | None
+    start: Assessment
+    history: np.ndarray
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Refinement(Assessment):
+    """Refined anchors.
+
+    Attributes:
+        start: The anchors that were given.
+        history: The soft objective at each step.
+    """
+
+    start: Assessment
+    history: np.ndarray
+
+
+class Clustering(NamedTuple):
+    """K-means++ clusters.
+
+    Attributes:
+        anchors: (k, 2) the centres, by area.
+        metrics: Their scores on the boxes.
+        iterations: How many iterations the winning restart took on the finest cells.
+        converged: Whether it came to rest before the cap.
+    """
+
+    anchors: np.ndarray
+    metrics: Metrics
+    iterations: int
+    converged: bool

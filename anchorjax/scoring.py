@@ -1,0 +1,94 @@
+"""Score anchors: `evaluate` and `check`."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+
+from anchorjax.detectors.presets import Model, choose_detector
+from anchorjax.detectors.protocol import Detector
+from anchorjax.errors import InputError
+from anchorjax.problem import Options, Problem, pose, require_pixels
+from anchorjax.results import Assessment, Check, Level, Setting
+from anchorjax.search.metrics import Metrics, tally
+from anchorjax.search.space import Space
+
+
+def evaluate(
+    wh: object, anchors: object = None, *, model: Model = None, **options: Unpack[Options]
+) -> Metrics:
+    """Return the metrics of anchors, from every box. With `weights`, they are weighted.
+
+    Args:
+        wh: (N, 2) sizes in the anchors' unit, or a `Dataset`, which is resized to the input first.
+        anchors: (k, 2) widths and heights; by default the model's own.
+        model: A preset's name, a `Detector`, or None for plain shapes.
+        **options: See `Options`.
+
+    >>> evaluate([[10, 10], [10, 40]], [[10, 10]])
+    Metrics(mean_iou=0.625, recall=0.5, ratio_fitness=0.5, best_possible_recall=0.5, anchors_per_box=0.5)
+    """
+    problem = pose(wh, holding(model, anchors), **options)
+    space, parameters = require_present(problem.detector)
+    return tally(space, problem.goal, [parameters], problem.boxes)[0].metrics
+
+
+def check(
+    data: object, model: Model = "yolov5", *, anchors: object = None, **options: Unpack[Options]
+) -> Check:
+    """Assess a detector's present anchors, level by level.
+
+    Args:
+        data: A `Dataset`, or (N, 2) sizes in input pixels.
+        model: A preset's name, a `Detector`, or None for plain shapes.
+        anchors: (k, 2) input pixels, finest level first, to stand in for the model's own.
+        **options: See `Options`.
+    """
+    problem = pose(data, holding(model, anchors), **options)
+    space, parameters = require_present(problem.detector)
+    (present,) = assess(problem, space, [parameters])
+    return Check(**vars(present), boxes=len(problem.boxes.w), setting=setting_of(problem))
+
+
+def holding(model: Model, anchors: object) -> Detector:
+    """Return the detector, with `anchors` in place of its own if they are given."""
+    detector = choose_detector(model)
+    if anchors is not None:
+        detector = detector.with_anchors(anchors)
+        space, parameters = require_present(detector)
+        require_pixels(space.anchors(parameters), "these anchors", detector)
+    return detector
+
+
+def require_present(detector: Detector) -> tuple[Space, np.ndarray]:
+    """Return the detector's present parameters, with their space."""
+    if (present := detector.present()) is None:
+        raise InputError(
+            "there are no anchors to score: give some with --anchors (anchors=), or name a model"
+        )
+    return present
+
+
+def assess(problem: Problem, space: Space, candidates: Sequence[np.ndarray]) -> list[Assessment]:
+    """Score sets of parameters from one space."""
+    detector, boxes = problem.detector, problem.boxes
+    plain = trained = tally(space, problem.goal, candidates, boxes._replace(weights=None))
+    if problem.trained_boxes.weights is not None:
+        trained = tally(space, problem.goal, candidates, problem.trained_boxes)
+    assessments = []
+    for parameters, (metrics, _, wins), (_, score, _) in zip(candidates, plain, trained, strict=True):
+        anchors = space.anchors(parameters)
+        levels = tuple(
+            Level(stride, anchors[space.levels == level], round(wins[space.levels == level].sum()))
+            for level, stride in enumerate(detector.strides)
+        )
+        assessments.append(Assessment(anchors, detector.settings(space, parameters), metrics, score, levels))
+    return assessments
+
+
+def setting_of(problem: Problem) -> Setting:
+    """Return what a result should say about its problem."""
+    goal = problem.goal
+    return Setting(
+        problem.detector, goal.objective, goal.recall_weight, problem.scale_jitter, problem.too_small
+    )

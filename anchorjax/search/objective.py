@@ -1,0 +1,115 @@
+"""The objective: the mean best match, plus a weight times the share of boxes past a threshold."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Float
+
+from anchorjax.checks import as_real
+from anchorjax.errors import InputError, require_choice
+from anchorjax.geometry import as_float, as_sides, shape_iou_of, side_ratio_of
+from anchorjax.search.space import Boxes, Space
+
+THRESHOLDS = {"iou": 0.5, "ratio": 0.25}
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Goal:
+    """What to maximise. Its numbers are traced, so new values compile nothing.
+
+    Attributes:
+        objective: The match: `"iou"` or `"ratio"`.
+        recall_weight: The weight of the share of boxes past the threshold.
+        threshold: The IoU that a box must reach, or the ratio that it must exceed.
+    """
+
+    objective: str = field(metadata={"static": True})
+    recall_weight: Any
+    threshold: Any
+
+    @classmethod
+    def checked(cls, objective: str, recall_weight: float, threshold: float | None = None) -> Self:
+        """Return the goal that a caller's values describe, with the match's usual threshold by default."""
+        require_choice("objective", objective, THRESHOLDS)
+        threshold = THRESHOLDS[objective] if threshold is None else threshold
+        weight = as_real(recall_weight, "recall_weight", 0, 1e6)
+        return cls(objective, weight, as_real(threshold, "threshold", 0, 1))
+
+    def match(self, space: Space, parameters: Array, boxes: Boxes) -> Float[Array, "anchors boxes"]:
+        """Return how well each anchor matches each box."""
+        if self.objective == "iou":
+            return space.iou(parameters, boxes)
+        return ratios(space.anchors(parameters), boxes)
+
+    def passes(self, best: Array) -> Array:
+        """Return whether each box's best match is past the threshold."""
+        return best >= self.threshold if self.objective == "iou" else best > self.threshold
+
+    def hard(self, best: Array) -> Array:
+        """Return each box's worth, from its best match."""
+        return best + self.recall_weight * self.passes(best)
+
+    def soft(self, matches: Float[Array, "anchors boxes"], temperature: Any) -> Float[Array, " boxes"]:
+        """Return each box's worth, smoothed. It tends to `hard` as the temperature falls."""
+        top = jax.lax.stop_gradient(matches.max(axis=0))
+        sharpness = 1 / temperature
+        # The floor keeps the terms out of the subnormal range, where processors are slow.
+        terms = jnp.exp(jnp.maximum((matches - top[None]) * sharpness, -30))
+        best = top + temperature * jnp.log(terms.sum(axis=0))
+        return best + self.recall_weight * jax.nn.sigmoid((best - self.threshold) * sharpness)
+
+
+def shape_ious(anchors_wh: Array, boxes: Boxes) -> Float[Array, "anchors boxes"]:
+    """Return the shape IoU of each anchor with each box. The long axis is last, where it vectorises."""
+    return jax.vmap(shape_iou_of, in_axes=(None, None, 0, 0))(boxes.w, boxes.h, *anchors_wh.T)
+
+
+def ratios(anchors_wh: Array, boxes: Boxes) -> Float[Array, "anchors boxes"]:
+    """Return the side ratio of each anchor with each box."""
+    return jax.vmap(side_ratio_of, in_axes=(None, None, 0, 0))(boxes.w, boxes.h, *anchors_wh.T)
+
+
+def soft_objective(
+    anchors: object,
+    wh: object,
+    weights: object = None,
+    objective: str = "iou",
+    temperature: float | Array = 0.01,
+    recall_weight: float | Array = 0.1,
+    *,
+    threshold: float | Array | None = None,
+) -> Float[Array, ""]:
+    """Return the smooth objective that the fit maximises, for loops of your own.
+
+    A box's best match is `temperature × logsumexp(matches / temperature)`, and its recall is
+    `sigmoid((best - threshold) / temperature)`. This works under `jit`, `vmap` and `grad`.
+
+    Args:
+        anchors: (k, 2) widths and heights.
+        wh: (N, 2) boxes in the same unit, or the cells of `summarize`.
+        weights: (N,) how much each box counts, on any scale.
+        objective: The match: shape `"iou"` or side `"ratio"`.
+        temperature: Above 0. The fit lowers it from 0.03 to 0.001.
+        recall_weight: The weight of the soft recall.
+        threshold: The match that counts as recalled: by default 0.5 for IoU and 0.25 for the ratio.
+
+    >>> round(float(soft_objective([[10, 10]], [[10, 10], [10, 40]], recall_weight=0.1)), 4)
+    0.675
+    """
+    require_choice("objective", objective, THRESHOLDS)
+    goal = Goal(objective, recall_weight, THRESHOLDS[objective] if threshold is None else threshold)
+    if isinstance(temperature, int | float):
+        as_real(temperature, "temperature", 1e-12, 1e6)
+    anchors_wh = jnp.stack(as_sides(anchors, "anchors"), axis=1)
+    boxes = Boxes(*as_sides(wh, "wh"))
+    if not (len(anchors_wh) and len(boxes.w)):
+        raise InputError(f"{'wh' if len(anchors_wh) else 'anchors'} is empty")
+    shares = jnp.ones_like(boxes.w) if weights is None else as_float(weights)
+    if shares.shape != boxes.w.shape:
+        raise InputError(f"weights must have shape {boxes.w.shape}, one for each box; got {shares.shape}")
+    worth = goal.soft((shape_ious if objective == "iou" else ratios)(anchors_wh, boxes), temperature)
+    return (worth * shares).sum() / jnp.where(shares.any(), shares.sum(), 1)

@@ -1,0 +1,40 @@
+"""The one solver: many starts on a few cells, then ever fewer starts on ever more."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from anchorjax.search.ascent import Schedule, ascend
+from anchorjax.search.objective import Goal
+from anchorjax.search.space import SURVIVORS, Boxes, Space
+
+_SCHEDULES = (
+    Schedule(30, temperatures=(0.03, 0.005), rates=(0.15, 0.02)),
+    Schedule(40, temperatures=(0.008, 0.003), rates=(0.03, 0.006)),
+    Schedule(20, temperatures=(0.003, 0.001), rates=(0.008, 0.0015)),
+)
+
+
+class Solution(NamedTuple):
+    """The best parameters, the best of the starts before any ascent, and the leading soft objective by step."""
+
+    parameters: np.ndarray
+    start: np.ndarray
+    history: np.ndarray
+
+
+def solve(
+    space: Space,
+    goal: Goal,
+    stages: Sequence[Boxes],
+    rng: np.random.Generator,
+    given: Sequence[np.ndarray] = (),
+) -> Solution:
+    """Search from the space's own starts and from those `given`, on the cells of each stage in turn."""
+    starts = space.starts(stages[0], rng)
+    parameters, history = np.stack([*map(space.project, given), *starts]), []
+    for cells, survivors, schedule in zip(stages, SURVIVORS, _SCHEDULES, strict=True):
+        parameters, _, curves = ascend(space, goal, parameters[:survivors], cells, schedule)
+        history.append(curves[0])
+    return Solution(space.settle(parameters[0]), space.settle(starts[0]), np.concatenate(history))

@@ -1,0 +1,60 @@
+"""What the solver sees: weighted boxes, and a space of parameters that give anchors."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from jax import Array
+
+# The search runs on LANES rows of equally many cells. A start has a row to itself at first, and the
+# survivors share more rows, and so see more cells, at each later stage.
+LANES = 32
+SURVIVORS = (32, 8, 1)
+
+
+def cell_counts(k: int) -> tuple[int, ...]:
+    """Return the number of cells at each stage of a search for `k` anchors."""
+    lane = 256 * -(-k // 16)
+    return tuple(lane * LANES // starts for starts in SURVIVORS)
+
+
+class Boxes(NamedTuple):
+    """Boxes, or the cells that stand for them, as columns: NumPy's on the host and JAX's in a kernel.
+
+    Attributes:
+        w: Widths.
+        h: Heights.
+        weights: How much each counts, or None for equally. Kernels always get weights that sum to 1.
+    """
+
+    w: Any
+    h: Any
+    weights: Any = None
+
+
+class Space(Protocol):
+    """The anchors that a detector can have, as a pytree of arrays. Its parameters are one positive array.
+
+    `anchors`, `iou` and `project` are traced. The other methods run on the host.
+    """
+
+    @property
+    def levels(self) -> Any:
+        """The level of each anchor, counted from the finest."""
+
+    def anchors(self, parameters: Any) -> Any:
+        """Return the (k, 2) anchors that parameters give."""
+
+    def iou(self, parameters: Array, boxes: Boxes) -> Array:
+        """Return the (k, N) IoU of each anchor with each box."""
+
+    def project(self, parameters: Any) -> Any:
+        """Return the nearest parameters that are allowed."""
+
+    def summarize(self, boxes: Boxes) -> tuple[Boxes, ...]:
+        """Return the cells that stand for the boxes at each stage, coarsest first."""
+
+    def starts(self, cells: Boxes, rng: np.random.Generator) -> np.ndarray:
+        """Return `LANES` sets of parameters to start from, the most promising first."""
+
+    def settle(self, parameters: np.ndarray) -> np.ndarray:
+        """Return parameters as they will be printed: allowed, rounded, distinct and in order."""
