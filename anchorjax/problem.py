@@ -61,7 +61,7 @@ class Problem:
 
     @cached_property
     def trained_boxes(self) -> Boxes:
-        """The boxes as the objective sees them: spread over the scales of the augmentation, if there is any."""
+        """The boxes as the objective sees them: spread over the scales of any augmentation."""
         if not self.scale_jitter:
             return self.boxes
         return jitter(*pool(self.boxes, [8192]), self.scale_jitter)
@@ -87,7 +87,10 @@ def pose(source: object, model: Model, **options: Unpack[Options]) -> Problem:
         getattr(detector, name) if options.get(name) is None else options.get(name)
         for name in ("objective", "recall_weight", "scale_jitter")
     )
-    goal = Goal.checked(objective, recall_weight, options.get("threshold"))
+    threshold = options.get("threshold")
+    if threshold is None and objective == detector.objective:
+        threshold = detector.threshold
+    goal = Goal.checked(objective, recall_weight, threshold)
     scale_jitter = as_real(scale_jitter, "scale_jitter", 0, 1)
     if isinstance(source, Dataset):
         source.require_well_formed()

@@ -46,8 +46,8 @@ def _yolov5(result: "Check") -> Paste:
     size = max(result.setting.detector.resize.size_wh)
     notes = (
         f"Train with: --cfg YOUR_MODEL.yaml --noautoanchor --img-size {size}",
-        "Without --cfg, or with --resume, the checkpoint's anchors win; without --noautoanchor, AutoAnchor may "
-        "replace these. An `anchors:` entry in the --hyp file overrides them too: remove it.",
+        "Without --cfg, or with --resume, the checkpoint's anchors win; without --noautoanchor, AutoAnchor "
+        "may replace these. An `anchors:` entry in the --hyp file overrides them too: remove it.",
     )
     return Paste("Paste into the model's YAML", "\n".join(["anchors:", *rows]), notes)
 

@@ -1,6 +1,7 @@
 """What the fit needs to know about a detector. Detectors are plain data: nothing here imports JAX."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from anchorjax.resize import Resize
@@ -20,18 +21,22 @@ class Detector:
         resize: How its trainer brings an image to the input.
         objective: How its trainer matches a box with an anchor: `"iou"` or `"ratio"`.
         strides: The stride of each level, finest first; none for plain clusters.
+        threshold: The match that its trainer needs, if not the usual 0.5 of IoU or 0.25 of ratio.
         recall_weight: The default weight of the share of boxes that pass the match's threshold.
         scale_jitter: The default reach of its trainer's scale augmentation.
         framework: Whose config format its anchors are printed in.
+        config: The file that it was read from, if any.
     """
 
     name: str
     resize: Resize
     objective: str = "iou"
     strides: tuple[int, ...] = ()
+    threshold: float | None = None
     recall_weight: float = 0.1
     scale_jitter: float = 0.0
     framework: str = "plain"
+    config: Path | None = None
 
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit."""

@@ -40,12 +40,14 @@ class Yolo(Detector):
     Attributes:
         counts: How many anchors to fit on each level, finest first.
         anchors: Its present anchors in input pixels, a tuple of (width, height) pairs for each level.
+        idle: Which of those, counted through the levels, no head trains: a box that prefers one is lost.
     """
 
     scale_jitter: float = 0.5
     framework: str = "darknet"
     counts: tuple[int, ...] = (9,)
     anchors: tuple[tuple[tuple[float, float], ...], ...] = ()
+    idle: tuple[int, ...] = ()
 
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit, shared equally among the levels."""
@@ -88,7 +90,7 @@ class Yolo(Detector):
         return replace(self, counts=tuple(map(len, self.anchors))).space(), np.concatenate(self.anchors)
 
     def spread(self) -> np.ndarray | None:
-        """Return sizes from one cell to the whole input, in shapes from 1:4 to 4:1, if a level can be empty."""
+        """Return sizes from one cell to the whole input, from 1:4 to 4:1, if a level can be empty."""
         if len(self.strides) < 2:
             return None
         largest = max(math.sqrt(math.prod(self.resize.size_wh)), 2 * LEAST_CELLS * self.strides[-1])

@@ -69,9 +69,11 @@ def _heading(result: "Check", data: "Dataset") -> list[str]:
     detector, too_small = result.setting.detector, result.setting.too_small
     left_out = {"under 2 px on both sides": too_small} if too_small else {}
     left_out |= data.skipped.counts
+    boxes, images = count(result.boxes, "box", "boxes"), count(len(data.image_names), "image")
+    resize = detector.resize
     lines = [
-        f"Labels: {count(result.boxes, 'box', 'boxes')} on {count(len(data.image_names), 'image')} ({data.format})",
-        f"Model: {detector.name}, assuming that images are {detector.resize} (--resize {detector.resize.rule})",
+        f"Labels: {boxes} on {images} ({data.format})",
+        f"Model: {detector.name}, assuming that images are {resize} (--resize {resize.rule})",
     ]
     if left_out:
         lines.append("Left out: " + "; ".join(f"{number:,} {reason}" for reason, number in left_out.items()))

@@ -15,6 +15,6 @@ def on_cpu() -> bool:
 def map_rows(function: Callable[[Any], Any], rows: Any, *, in_turn: bool) -> Any:
     """Apply a function to each row of a pytree.
 
-    A CPU is fastest on one row at a time, which stays in its first-level cache; an accelerator on all at once.
+    A CPU is fastest on one row at a time, which stays in its nearest cache; an accelerator on all at once.
     """
     return jax.lax.map(function, rows) if in_turn else jax.vmap(function)(rows)

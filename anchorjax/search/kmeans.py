@@ -58,7 +58,7 @@ def cluster(
 
 
 def seed_centres(cells: Boxes, uniforms: Float[Array, "k candidates"], distance: str) -> Float[Array, "k 2"]:
-    """Draw centres by weight × squared distance to the nearest so far, keeping the best candidate each time."""
+    """Draw candidates by weight × squared distance to the nearest centre, and keep the best each time."""
     wh = jnp.stack([cells.w, cells.h], axis=1)
 
     def add(nearest: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:

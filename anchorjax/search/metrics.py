@@ -42,7 +42,7 @@ class Tally(NamedTuple):
 
 
 class Matches(NamedTuple):
-    """For each box: its best IoU and side ratio, its worth to the goal, and the anchor that it matches best."""
+    """For each box: its best IoU and side ratio, its worth to the goal, and its best anchor."""
 
     iou: Any
     ratio: Any

@@ -17,7 +17,7 @@ _SCHEDULES = (
 
 
 class Solution(NamedTuple):
-    """The best parameters, the best of the starts before any ascent, and the leading soft objective by step."""
+    """The best parameters, the best start before any ascent, and the leading soft objective by step."""
 
     parameters: np.ndarray
     start: np.ndarray

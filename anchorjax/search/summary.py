@@ -1,8 +1,8 @@
 """Pool any number of boxes into a fixed number of weighted cells, so that no search depends on N.
 
-Sizes are binned on a fine grid in (log w, log h), and the occupied bins are put in Z order. Runs of that order
-are the nodes of a k-d tree, and the cells are the leaves that remain after splitting the nodes with the most
-weight × extent. So cells are small where boxes are dense, and an outlier takes one cell at most.
+Sizes are binned on a fine grid in (log w, log h), and the occupied bins are put in Z order. Runs of that
+order are the nodes of a k-d tree, and the cells are the leaves that remain after splitting the nodes with the
+most weight × extent. So cells are small where boxes are dense, and an outlier coarsens none of them.
 """
 
 from collections.abc import Sequence
