@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NotRequired, TypedDict, Unpack
+from typing import Any, NotRequired, TypedDict, Unpack
 
 import numpy as np
 
@@ -64,7 +64,7 @@ class Problem:
         """The boxes as the objective sees them: spread over the scales of any augmentation."""
         if not self.scale_jitter:
             return self.boxes
-        return jitter(*pool(self.boxes, [8192]), self.scale_jitter)
+        return jitter(pool(self.boxes, [8192])[0], self.scale_jitter)
 
     def stages(self, space: Space) -> tuple[Boxes, ...]:
         """Return the cells that a search of the space runs on."""
@@ -83,15 +83,11 @@ def pose(source: object, model: Model, **options: Unpack[Options]) -> Problem:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     detector = choose_detector(model, size=options.get("size"), resize=options.get("resize"))
-    objective, recall_weight, scale_jitter = (
-        getattr(detector, name) if options.get(name) is None else options.get(name)
-        for name in ("objective", "recall_weight", "scale_jitter")
-    )
-    threshold = options.get("threshold")
-    if threshold is None and objective == detector.objective:
-        threshold = detector.threshold
-    goal = Goal.checked(objective, recall_weight, threshold)
-    scale_jitter = as_real(scale_jitter, "scale_jitter", 0, 1)
+    chosen: dict[str, Any] = vars(detector) | {name: x for name, x in options.items() if x is not None}
+    # A detector's threshold belongs to its own match.
+    threshold = chosen["threshold"] if chosen["objective"] == detector.objective else options.get("threshold")
+    goal = Goal.checked(chosen["objective"], chosen["recall_weight"], threshold)
+    scale_jitter = as_real(chosen["scale_jitter"], "scale_jitter", 0, 1)
     if isinstance(source, Dataset):
         source.require_well_formed()
         weights = as_weights(options.get("weights"), len(source))

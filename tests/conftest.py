@@ -14,3 +14,19 @@ def shared_data():
     if not path.is_dir():
         pytest.skip("the real label sets are not here")
     return path
+
+
+@pytest.fixture
+def compilations():
+    """A list that grows by one whenever JAX compiles a program."""
+    import jax.monitoring
+
+    events = []
+
+    def listen(event, seconds, **_):
+        if event.endswith("backend_compile_duration"):
+            events.append(event)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield events
+    jax.monitoring.unregister_event_duration_listener(listen)

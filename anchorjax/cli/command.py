@@ -1,6 +1,5 @@
 """Turn a function into a command: groups of flags go in, and bad input comes out as one message."""
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
@@ -16,10 +15,10 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object, a
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Give Typer a flag for each field of the function's dataclass parameters, so commands can share them."""
     parameters = inspect.signature(function).parameters.values()
-    groups = {
+    groups: dict[str, Any] = {
         p.name: (p.annotation, inspect.signature(p.annotation).parameters)
         for p in parameters
-        if dataclasses.is_dataclass(p.annotation)
+        if hasattr(p.annotation, "__dataclass_fields__")
     }
 
     @functools.wraps(function)

@@ -18,4 +18,4 @@ def demo(model: ModelFlags, json: JsonFlag = False) -> None:
     typer.echo("These labels are generated, not real. For yours, run: anchorjax fit LABELS\n", err=json)
     with tempfile.TemporaryDirectory() as folder:
         labels = write_street_scenes(Path(folder, "labels.csv"))
-        fit(LabelFlags([labels]), model, GoalFlags(), json=json)
+        fit(LabelFlags([str(labels)]), model, GoalFlags(), json=json)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from anchorjax.cli import runtime
 from anchorjax.cli.command import JsonFlag
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import ModelFlags
-from anchorjax.cli.runtime import start_jax
 from anchorjax.report import scores
 from anchorjax.report.progress import progress
 from anchorjax.report.text import as_json
@@ -102,5 +102,5 @@ def check(
 def _prepare(labels: LabelFlags) -> "Dataset":
     with progress("Reading labels"):
         data = labels.load()
-    start_jax()
+    runtime.start_jax()
     return data

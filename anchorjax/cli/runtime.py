@@ -10,6 +10,6 @@ def start_jax() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
 
-    if not jax.config.jax_compilation_cache_dir:
+    if not os.environ.get("JAX_COMPILATION_CACHE_DIR"):
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("anchorjax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

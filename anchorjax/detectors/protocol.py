@@ -26,6 +26,7 @@ class Detector:
         scale_jitter: The default reach of its trainer's scale augmentation.
         framework: Whose config format its anchors are printed in.
         config: The file that it was read from, if any.
+        notes: What its user should hear about that file.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Detector:
     scale_jitter: float = 0.0
     framework: str = "plain"
     config: Path | None = None
+    notes: tuple[str, ...] = ()
 
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit."""

@@ -45,7 +45,7 @@ def check_record(result: "Check", data: "Dataset") -> dict[str, Any]:
         "scale_jitter": setting.scale_jitter,
         "too_small": setting.too_small,
         "skipped": data.skipped.counts,
-        "notes": list(data.notes),
+        "notes": [*data.notes, *setting.detector.notes],
     }
 
 
@@ -77,7 +77,7 @@ def _heading(result: "Check", data: "Dataset") -> list[str]:
     ]
     if left_out:
         lines.append("Left out: " + "; ".join(f"{number:,} {reason}" for reason, number in left_out.items()))
-    return [printable(line) for line in (*lines, *data.notes)]
+    return [printable(line) for line in (*lines, *data.notes, *detector.notes)]
 
 
 def _scores(result: "Check", columns: dict[str, "Assessment"]) -> list[str]:

@@ -8,7 +8,7 @@ import jax
 
 def on_cpu() -> bool:
     """Return whether computations go to the CPU."""
-    device = jax.config.jax_default_device
+    device = jax.default_device.value
     return (jax.default_backend() if device is None else getattr(device, "platform", device)) == "cpu"
 
 

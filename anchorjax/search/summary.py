@@ -21,7 +21,7 @@ _JITTERED_CELLS = 1 << 15
 _GOLDEN = (5**0.5 - 1) / 2
 
 _BINS = np.arange(1 << _BIN_BITS, dtype=np.int64)
-_EVERY_OTHER_BIT = sum(((_BINS >> bit) & 1) << 2 * bit for bit in range(_BIN_BITS))
+_EVERY_OTHER_BIT = np.sum([((_BINS >> bit) & 1) << 2 * bit for bit in range(_BIN_BITS)], axis=0)
 
 
 class Summary(NamedTuple):

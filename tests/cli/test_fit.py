@@ -1,0 +1,81 @@
+import json
+import re
+
+import numpy as np
+import pytest
+from ruamel.yaml import YAML
+
+import anchorjax as aj
+from tests import reference
+
+
+def letterboxed(labels):
+    corners = np.loadtxt(labels, delimiter=",", skiprows=1, usecols=range(4, 8))
+    wh = (corners[:, 2:] - corners[:, :2]) / 2
+    return wh[wh.max(1) >= 2]
+
+
+def test_json_holds_the_scores_of_its_anchors(run, labels):
+    record, wh = json.loads(run("fit", labels, "--json").stdout), letterboxed(labels)
+    assert record["boxes"] == len(wh) == sum(level["boxes"] for level in record["levels"])
+    assert [level["stride"] for level in record["levels"]] == [8, 16, 32]
+    assert record["baseline"]["anchors"][:2] == [[10, 13], [16, 30]]
+    for part in (record, record["baseline"]):
+        assert list(part["metrics"]) == list(aj.Metrics._fields)
+        assert list(part["metrics"].values()) == pytest.approx(
+            reference.metrics(wh, part["anchors"]), abs=1e-3
+        )
+
+
+def test_the_yaml_on_screen_is_the_result(run, labels):
+    text = run("fit", labels).stdout
+    pasted = YAML(typ="safe").load(re.search(r"^anchors:\n(  - .*\n)+", text, re.MULTILINE)[0])
+    np.testing.assert_array_equal(np.reshape(pasted["anchors"], (9, 2)), aj.fit(aj.load(labels)).anchors)
+    for words in ("stock", "K-means++", "refined", "# P3/8", "letterbox", "--noautoanchor", "--cfg"):
+        assert words in text
+
+
+@pytest.mark.parametrize(("model", "unit"), [("yolov2", 32), ("yolov3", 1)])
+def test_darknet_gets_commas_and_its_own_unit(run, labels, model, unit):
+    line = re.search(r"^anchors *=(.*)", run("fit", labels, "--model", model).stdout, re.MULTILINE)[1]
+    values = [float(value) * unit for value in line.replace(" ", "").split(",")]
+    record = json.loads(run("fit", labels, "--model", model, "--json").stdout)
+    np.testing.assert_allclose(values, np.ravel(record["anchors"]), atol=1e-5)
+
+
+def test_check_scores_the_anchors_given(run, labels):
+    record = json.loads(run("check", labels, "--model", "none", "--anchors", "10,13 40,30", "--json").stdout)
+    expected = reference.metrics(letterboxed(labels), [[10, 13], [40, 30]])[0]
+    assert record["metrics"]["mean_iou"] == pytest.approx(expected, abs=1e-5)
+    assert "levels" not in record
+
+
+def test_the_demo_says_that_its_labels_are_generated(run):
+    assert "generated" in run("demo").stdout
+    record = json.loads(run("demo", "--json").stdout)
+    assert record["score"] > record["baseline"]["score"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-k", "0"], "k must be"),
+        (["-k", "5"], "--model none"),
+        (["--size", "0x4"], "size must be"),
+        (["--size", "1"], "no box is left"),
+        (["--resize", "crop"], "letterbox"),
+        (["--objective", "giou"], "iou, ratio"),
+        (["--anchors", "a,b"], "pairs of numbers"),
+    ],
+)
+def test_bad_flags_get_one_line(run, labels, flags, message):
+    result = run("fit", labels, *flags)
+    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert message in result.stderr
+
+
+def test_missing_labels_are_named(run, tmp_path):
+    for path in (tmp_path, tmp_path / "nowhere"):
+        result = run("fit", path)
+        assert result.exit_code == 2
+        assert path.name in result.stderr
