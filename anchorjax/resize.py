@@ -33,6 +33,23 @@ def parse_size(size: Size, name: str = "size") -> tuple[int, int]:
     return whole[0], whole[-1]
 
 
+def is_usable(wh: np.ndarray) -> np.ndarray:
+    """Return which of (N, 2) sizes in input pixels have a side long enough for a trainer to keep."""
+    # A side of exactly 2 px must not be lost to the rounding of the factor.
+    return np.maximum(wh[:, 0], wh[:, 1]) >= LEAST_SIDE - 1e-9
+
+
+def require_known(data: "Dataset", per_image: np.ndarray, need: str, way_out: str = "") -> None:
+    """Raise `InputError` if an (I, 2) array made from image sizes is NaN for an image that has a box."""
+    unknown = np.isnan(per_image[:, 0]) & (np.bincount(data.image_index, minlength=len(per_image)) > 0)
+    if unknown.any():
+        raise InputError(
+            f"the size of {unknown.sum():,} of {len(per_image):,} images is unknown (the first is "
+            f"{data.image_names[int(unknown.argmax())]}), and {need}. Put the images beside the labels, "
+            f"or give --image-size WxH{way_out}"
+        )
+
+
 class InputBoxes(NamedTuple):
     """The boxes of a data set as the network sees them.
 
@@ -43,7 +60,7 @@ class InputBoxes(NamedTuple):
     """
 
     wh: np.ndarray
-    index: np.ndarray
+    index: np.ndarray  # type: ignore[assignment]
     too_small: int
 
 
@@ -95,24 +112,25 @@ class Resize:
         scale = self.image_scale(data.image_size_wh)
         return scale * data.image_size_wh if data.normalised else scale
 
+    def box_sizes(self, data: "Dataset") -> np.ndarray:
+        """Return the (N, 2) sizes of all of a data set's boxes, in input pixels.
+
+        Raises:
+            InputError: The rule needs an image size that is unknown.
+        """
+        scale = self.label_scale(data)
+        way_out = f", or use --resize {'stretch' if data.normalised else 'none'}, which needs no size"
+        require_known(data, scale, f"the resize rule {self.rule} needs it", way_out)
+        return data.wh * scale.take(data.image_index, axis=0)
+
     def apply(self, data: "Dataset") -> InputBoxes:
         """Resize every box of a data set, and leave out those that no trainer could use.
 
         Raises:
             InputError: The rule needs an image size that is unknown, or no box is left.
         """
-        scale = self.label_scale(data)
-        unknown = np.isnan(scale[:, 0]) & (np.bincount(data.image_index, minlength=len(scale)) > 0)
-        if unknown.any():
-            raise InputError(
-                f"the size of {unknown.sum():,} of {len(scale):,} images is unknown (the first is "
-                f"{data.image_names[int(unknown.argmax())]}), and the resize rule {self.rule} needs it. "
-                f"Put the images beside the labels, give --image-size WxH, or use --resize "
-                f"{'stretch' if data.normalised else 'none'}, which needs no size"
-            )
-        wh = data.wh * scale.take(data.image_index, axis=0)
-        # A side of exactly 2 px must not be lost to the rounding of the factor.
-        index = np.flatnonzero(np.maximum(wh[:, 0], wh[:, 1]) >= LEAST_SIDE - 1e-9)
+        wh = self.box_sizes(data)
+        index = np.flatnonzero(is_usable(wh))
         if not len(index):
             raise InputError(
                 f"no box is left: all {len(wh):,} are under {LEAST_SIDE:g} px on both sides when {self}. "

@@ -9,9 +9,10 @@ from anchorjax.cli.model_flags import ModelFlags
 
 def inspect(labels: LabelFlags, model: ModelFlags, json: JsonFlag = False) -> None:
     """Describe the labels, and say what is wrong with them."""
+    from anchorjax.labels.diagnosis import diagnose
+    from anchorjax.report.inspection import inspection_record, inspection_text
     from anchorjax.report.text import as_json
 
     resize = model.detector().resize
-    data = labels.load()
-    record: dict[str, object] = {"format": data.format, "images": len(data.image_names), "boxes": len(data)}
-    typer.echo(as_json(record) if json else f"{len(data):,} boxes, to be {resize}")
+    found = diagnose(labels.load(resize), resize)
+    typer.echo(as_json(inspection_record(found)) if json else inspection_text(found))

@@ -1,29 +1,59 @@
 """The flags that say which labels to read."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
     from anchorjax.labels import Dataset
+    from anchorjax.resize import Resize
 
 PANEL = "Labels"
 
 
+def _flag(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel=PANEL, show_default=False)
+
+
 @dataclass(frozen=True)
 class LabelFlags:
-    """Where the labels are, and how to read them."""
+    """Where the labels are, how to read them, and which boxes to keep."""
 
-    labels: Annotated[list[Path], typer.Argument(help="Label files or folders.", show_default=False)]
-    image_size: Annotated[
-        str | None,
-        typer.Option(metavar="WxH", help="The size of images that give none.", rich_help_panel=PANEL),
+    labels: Annotated[list[str], typer.Argument(help="Label files or folders.", show_default=False)]
+    labels_format: Annotated[
+        str | None, _flag("NAME", "The label format, if it is not recognised: yolo, voc, coco, csv, …")
     ] = None
+    split: Annotated[
+        str | None, _flag("NAME", "The split to read. A yaml or .data file means train, and a folder all.")
+    ] = None
+    image_size: Annotated[str | None, _flag("WxH", "The size of images that give none.")] = None
+    classes: Annotated[list[str] | None, _flag("A,B", "Keep only these classes, by name or number.")] = None
+    min_size: Annotated[
+        float | None, _flag("PX", "Keep boxes with both sides at least this, at the input.")
+    ] = None
+    max_aspect: Annotated[
+        float | None, _flag("X", "Keep boxes whose long side is at most X times the short, at the input.")
+    ] = None
+    only_image_size: Annotated[str | None, _flag("WxH", "Keep only images of this size.")] = None
 
-    def load(self) -> "Dataset":
-        """Read the labels."""
+    def load(self, resize: "Resize | None" = None) -> "Dataset":
+        """Read the labels, and select by their sizes after `resize`. Notes go to standard error."""
         from anchorjax.labels import load
+        from anchorjax.report.text import printable
 
-        return load(*self.labels, image_size=self.image_size)
+        data = load(self.labels, format=self.labels_format, split=self.split, image_size=self.image_size)
+        for note in data.notes:
+            typer.echo(f"note: {printable(note)}", err=True)
+        classes = [
+            name
+            for given in self.classes or ()
+            for name in ([given] if given in data.class_names else given.strip(", ").split(","))
+        ]
+        return data.select(
+            classes=classes or None,
+            min_size=self.min_size,
+            max_aspect=self.max_aspect,
+            image_size=self.only_image_size,
+            resize=resize,
+        )

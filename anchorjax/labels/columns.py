@@ -4,24 +4,25 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
+from math import isnan
 
 from anchorjax.labels.reading import number
 
 _WIDTH, _HEIGHT = "bboxwidth boxwidth bboxw boxw w width", "bboxheight boxheight bboxh boxh h height"
 _LEFT, _TOP = "xmin minx left xtl", "ymin miny top ytl"
+_CENTRE_X, _CENTRE_Y = "cx xc xcenter centerx xcentre centrex", "cy yc ycenter centery ycentre centrey"
 # Each layout's columns, and each column's names, the likeliest first.
-_LAYOUTS = (
+_LAYOUTS: list[tuple[str, Sequence[str]]] = [
+    ("points", ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")),
     ("xyxy", ("x0", "y0", "x1", "y1")),
     ("xyxy", (f"{_LEFT} x1", f"{_TOP} y1", "xmax maxx right xbr x2", "ymax maxy bottom ybr y2")),
-    (
-        "cxcywh",
-        ("cx xc xcenter centerx xcentre centrex", "cy yc ycenter centery ycentre centrey", _WIDTH, _HEIGHT),
-    ),
+    ("cxcywh", (_CENTRE_X, _CENTRE_Y, _WIDTH, _HEIGHT)),
     ("xywh", (f"{_LEFT} x x1 x0", f"{_TOP} y y1 y0", _WIDTH, _HEIGHT)),
     ("wh", (_WIDTH, _HEIGHT)),
-)
+]
 _ROLES = {
-    "image": "filename imagepath imagename imagefile image imageid imgpath imgname img filepath file path frame",
+    "image": "filename imagepath imagename imagefile image imageid imgpath imgname img filepath file path",
     "label": "classname labelname categoryname class label category classid categoryid cls type name",
     "image_width": "imagewidth imgwidth imagew imgw width",
     "image_height": "imageheight imgheight imageh imgh height",
@@ -51,20 +52,22 @@ class Columns:
     separator: str = ","
     skip_lines: int = 0
 
+    @property
+    def used(self) -> list[int]:
+        """The positions of the columns that are understood."""
+        return sorted({*self.box, *self.roles.values()})
+
 
 def from_names(header: Sequence[str]) -> Columns | None:
     """Return the meaning of columns with these names, or None if they hold no box."""
-    names = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.lower()) for name in header]
+    names = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name[:100].lower()) for name in header]
     at = {name: index for index, name in reversed(list(enumerate(names)))}
     at = {re.sub("^b?box|px$", "", name): index for name, index in at.items()} | at
 
     def find(aliases: str, taken: Sequence[int | None] = ()) -> int | None:
         return next((at[name] for name in aliases.split() if name in at and at[name] not in taken), None)
 
-    layouts = _LAYOUTS
-    if "x4" in at:
-        layouts = (("points", tuple(f"{axis}{corner}" for corner in "1234" for axis in "xy")), *layouts)
-    for layout, columns in layouts:
+    for layout, columns in _LAYOUTS:
         box = tuple(index for aliases in columns if (index := find(aliases)) is not None)
         if len(box) < len(columns):
             continue
@@ -81,12 +84,10 @@ def from_names(header: Sequence[str]) -> Columns | None:
 
 def _from_row(fields: Sequence[str]) -> Columns | None:
     """Return the meaning of a table with no header: keras-retinanet's, SKU-110K's, or bare sizes."""
-    kinds = "".join(
-        "-" if not field.strip() else "t" if number(field) != number(field) else "9" for field in fields
-    )
+    kinds = "".join("-" if not field.strip() else "t" if isnan(number(field)) else "9" for field in fields)
     if re.fullmatch("99-*", kinds):
         return Columns("wh", (0, 1), {}, 2)
-    if re.fullmatch("t9999[t9]-*|t-----", kinds):
+    if re.fullmatch("t9999[t9]-*", kinds) or (kinds == "t-----" and "." in fields[0]):
         return Columns("xyxy", (1, 2, 3, 4), {"image": 0, "label": 5}, 6)
     if re.fullmatch("t9999t99-*", kinds) and re.search(r"\.[a-zA-Z]", fields[0]):
         return Columns("xyxy", (1, 2, 3, 4), {"image": 0, "label": 5, "image_width": 6, "image_height": 7}, 8)
@@ -94,35 +95,40 @@ def _from_row(fields: Sequence[str]) -> Columns | None:
 
 
 def _fields(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return line.split()
+    if separator == " " or separator not in line:
+        return line.split() if separator == " " else [line]
     return next(csv.reader([line[:20_000].replace("\0", "")], delimiter=separator, skipinitialspace=True), [])
+
+
+def _with_header(lines: dict[int, str]) -> Columns | None:
+    headers = [
+        replace(found, separator=separator, skip_lines=index + 1)
+        for index, line in lines.items()
+        if not re.match(r"[\d\s.,;-]*$", line)
+        for separator in _SEPARATORS
+        if separator in line and (found := from_names(_fields(line, separator)))
+    ]
+    return min(headers, key=lambda found: found.layout == "wh", default=None)  # A title may say "width".
+
+
+def _without_header(lines: dict[int, str], separator: str) -> Columns | None:
+    rows = {index: _fields(line, separator) for index, line in lines.items()}
+    known = [found for found in map(_from_row, rows.values()) if found]
+    if not known or (separator == " " and known[0].layout != "wh"):
+        return None
+    width = known[0].width
+    full = [index for index, row in rows.items() if len(row) >= width and (all(row[:2]) or _from_row(row))]
+    first = next((index for index in full if len(rows[index]) == width or _from_row(rows[index])), full[0])
+    if not re.search(r"\d|^$", "".join(rows[first][1:])) and separator != " ":
+        return None  # Columns with other names may have another order: they are not guessed at.
+    if 2 * len(known) <= sum(index >= first for index in rows):
+        return None
+    return replace(known[0], separator=separator, skip_lines=first)
 
 
 def from_text(head: str) -> Columns | None:
     """Return the meaning of the columns of a text table that starts with `head`, or None if it is none."""
-    lines = [
-        (index, line) for index, line in enumerate(re.split("\r\n|\r|\n", head)) if line.strip(_SEPARATORS)
-    ]
-    lines = lines[:_MOST_TITLE_LINES]
-    for index, line in lines:
-        for separator in _SEPARATORS:
-            if separator in line and (found := from_names(_fields(line, separator))):
-                return replace(found, separator=separator, skip_lines=index + 1)
-    for separator in ";\t|, ":
-        rows = [(index, _from_row(_fields(line, separator))) for index, line in lines]
-        known = [(index, found) for index, found in rows if found]
-        if not known or (separator == " " and known[0][1].layout != "wh"):
-            continue
-        first, found = known[0]
-        # Columns with other names may have another order: they are not guessed at.
-        headed = any(
-            len(_fields(line, separator)) == found.width
-            and not re.search(r"\d", line)
-            and _fields(line, separator)[1]
-            for index, line in lines
-            if index < first
-        )
-        if not headed and 2 * len(known) > sum(index >= first for index, _ in rows):
-            return replace(found, separator=separator, skip_lines=first)
-    return None
+    numbered = enumerate(re.split("\r\n|\r|\n", head))
+    lines = dict(islice((pair for pair in numbered if pair[1].strip(_SEPARATORS)), _MOST_TITLE_LINES))
+    bare = (_without_header(lines, separator) for separator in ";\t|, ")
+    return _with_header(lines) or next(filter(None, bare), None)

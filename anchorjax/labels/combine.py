@@ -1,5 +1,9 @@
 """Join data sets, and see that one exported twice is not counted twice in silence."""
 
+# Paths stay text, because a `Path` costs as much to build as a label file does to read.
+# ruff: noqa: PTH120
+
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -8,9 +12,12 @@ import numpy as np
 
 from anchorjax.errors import InputError
 from anchorjax.labels.dataset import Dataset
+from anchorjax.labels.files import extension
 from anchorjax.labels.origins import Origins, Skipped, join_indices, join_names
 from anchorjax.labels.paths import image_stem
 from anchorjax.labels.reading import encode
+from anchorjax.labels.recognise import FORMATS
+from anchorjax.labels.scan import Found
 
 
 def _in_pixels(data: Dataset) -> Dataset:
@@ -19,8 +26,8 @@ def _in_pixels(data: Dataset) -> Dataset:
     boxes = data.boxes_xyxy * np.tile(data.image_size_wh, 2)[data.image_index]
     if np.isnan(boxes).any():
         raise InputError(
-            f"{data.origins.files[0]} is normalised and the other labels are in pixels, but its images' sizes "
-            "are unknown. Put the images beside the labels, or give --image-size WxH"
+            f"{data.origins.files[0]} is normalised and the other labels are in pixels, but its images' "
+            "sizes are unknown. Put the images beside the labels, or give --image-size WxH"
         )
     return replace(data, boxes_xyxy=boxes, normalised=False)
 
@@ -51,6 +58,10 @@ def join(parts: Sequence[Dataset]) -> Dataset:
     )
 
 
+def _noted(data: Dataset, note: str) -> Dataset:
+    return replace(data, notes=(*data.notes, note))
+
+
 def _example(data: Dataset) -> str:
     return f"{data.format} ({len(data):,} boxes, as in {data.origins.place(0)[0]})"
 
@@ -77,8 +88,28 @@ def one_export(folder: str, exports: Sequence[Dataset]) -> Dataset:
         whole, key=lambda data: (not np.isnan(data.image_size_wh).any(), len(data), not data.normalised)
     )
     others = "; ".join(_example(data) for data in exports if data is not best)
-    note = f"{folder} labels the same images in several formats. Read {best.format}, and left out {others}; --labels-format chooses"
-    return replace(best, notes=(*best.notes, note))
+    return _noted(
+        best,
+        f"{folder} labels the same images in several formats. Read {best.format}, and left out {others}; "
+        "--labels-format chooses",
+    )
+
+
+def note_files(data: Dataset, files: Sequence[str], what: str) -> Dataset:
+    """Return the data set with a note that counts some files and names the first, if there are any."""
+    more = f" and {len(files) - 3:,} more" if len(files) > 3 else ""
+    return _noted(data, f"{what}: {', '.join(files[:3])}{more}") if files else data
+
+
+def note_passed_over(data: Dataset, found: Found) -> Dataset:
+    """Return the data set with a note of the files that look like those it is from, but were not read."""
+    if FORMATS[data.format].per_image:
+        return data
+    read = set(data.origins.files)
+    like = {(os.path.dirname(file), extension(file)) for file in read}
+    unread = [file for kind in (None, data.format) for file in found.get(kind, ()) if file not in read]
+    unread = [file for file in unread if (os.path.dirname(file), extension(file)) in like]
+    return note_files(data, unread, "Files that lie among the labels but were not read")
 
 
 def note_repeats(data: Dataset) -> Dataset:
@@ -99,4 +130,4 @@ def note_repeats(data: Dataset) -> Dataset:
         f"{same.sum():,} boxes are written in more than one file and count each time, such as "
         f"{data.locate(first[same][0])} and {data.locate(second[same][0])}"
     )
-    return replace(data, notes=(*data.notes, note))
+    return _noted(data, note)

@@ -89,7 +89,7 @@ class Dataset:
         """Return the boxes that pass every test given. `validation` then gets the same tests.
 
         Args:
-            classes: The classes to keep, by name or by index in `class_names`.
+            classes: The classes to keep, by name or, for YOLO and VisDrone labels, by number.
             min_size: Keep boxes with both sides at least this many pixels.
             max_aspect: Keep boxes whose longer side is at most this many times the shorter.
             image_size: Keep images of exactly this size.
@@ -109,11 +109,17 @@ class Dataset:
         """
         return self.read_validation() if self.read_validation else None
 
-    def require_well_formed(self) -> None:
-        """Raise `InputError` if over 10% of the boxes were malformed."""
+    @property
+    def is_well_formed(self) -> bool:
+        """Whether at most 10% of the boxes read were malformed. Those left out on purpose do not count."""
         malformed = self.skipped.malformed
-        total = len(self) + self.deselected + malformed
-        if malformed > MOST_MALFORMED * total:
+        return malformed <= MOST_MALFORMED * (len(self) + self.deselected + malformed)
+
+    def require_well_formed(self) -> None:
+        """Raise `InputError` unless the data set `is_well_formed`."""
+        if not self.is_well_formed:
+            malformed = self.skipped.malformed
+            total = len(self) + self.deselected + malformed
             raise InputError(
                 f"{malformed:,} of {total:,} boxes are malformed, which is over {MOST_MALFORMED:.0%}, so "
                 f"these labels may not be {self.format}: {self.skipped.describe(malformed_only=True)}. "

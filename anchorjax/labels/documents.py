@@ -9,18 +9,8 @@ from anchorjax.labels.files import LARGEST_FILE, read_bytes, utf8
 from anchorjax.labels.reading import Collector, Reading
 
 _DECLARES_CODE_PAGE = re.compile(rb"""<\?xml[^>]*encoding=["'](?!utf)""", re.IGNORECASE)
-
-
-def xml_bytes(path: str, limit: int = LARGEST_FILE) -> tuple[bytes, str | None]:
-    """Return an XML file's bytes, and the encoding that overrules its declaration, if one does."""
-    data = read_bytes(path, limit)
-    if _DECLARES_CODE_PAGE.match(data):
-        return data, None
-    # Tools and editors leave `encoding="utf-8"` on whatever they write.
-    return utf8(data).lstrip(), "utf-8"
-
-
-# No entity is expanded and nothing is fetched; libxml2 refuses nesting past 256.
+_NOT_FINITE = re.compile(rb"(?:NaN|-Infinity|Infinity)(?=\s*[,\]}])")
+# libxml2 refuses nesting past 256 levels, and any one text over 10 MB.
 SAFE_XML: dict[str, Any] = {
     "resolve_entities": False,
     "no_network": True,
@@ -29,6 +19,16 @@ SAFE_XML: dict[str, Any] = {
     "remove_comments": True,
     "remove_pis": True,
 }
+
+
+def xml_bytes(path: str, limit: int = LARGEST_FILE) -> tuple[bytes, str | None]:
+    """Return an XML file's bytes, and the encoding that overrules its declaration, if one does."""
+    data = read_bytes(path, limit)
+    # Tools and editors leave `encoding="utf-8"` on whatever they write, so only a code page is believed.
+    data, encoding = (data, None) if _DECLARES_CODE_PAGE.match(data) else (utf8(data).lstrip(), "utf-8")
+    if b"<!ENTITY" in data:
+        raise InputError(f"{path} declares XML entities, which are never expanded or fetched")
+    return data, encoding
 
 
 def corrupt(path: str, error: Exception) -> InputError:
@@ -52,14 +52,9 @@ def decode_json(path: str, data: bytes, schema: Any) -> Any:
     except msgspec.ValidationError:
         raise
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        data, found = (
-            re.subn(rb"(?:NaN|-?Infinity)(?=\s*[,\]}])", b"null", data)
-            if b"NaN" in data or b"Infinity" in data
-            else (data, 0)
-        )
-        if not found:
+        if not ((b"NaN" in data or b"Infinity" in data) and _NOT_FINITE.search(data)):
             raise corrupt(path, error) from None
-    return decode_json(path, data, schema)
+    return decode_json(path, _NOT_FINITE.sub(b"null", data), schema)
 
 
 def read_each(files: Sequence[str], read: Callable[[str, Collector], None], unit: str = "line") -> Reading:
@@ -72,6 +67,6 @@ def read_each(files: Sequence[str], read: Callable[[str, Collector], None], unit
             errors.append((file, error))
     if errors:
         others = ", ".join(file for file, _ in errors[1:6]) + (", …" if len(errors) > 6 else "")
-        more = f". So are {len(errors) - 1:,} more: {others}" if others else ""
+        more = f". {len(errors) - 1:,} more cannot be read: {others}" if others else ""
         raise InputError(f"{errors[0][1]}{more}")
     return collector.reading(files, unit)

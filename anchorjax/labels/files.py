@@ -1,11 +1,16 @@
 """Reach label files within stated limits: listing, reading, unpacking and decoding."""
 
+# Paths stay text, because a `Path` costs as much to build as a label file does to read.
+# ruff: noqa: PTH112, PTH113, PTH118, PTH123
+
 import gzip
+import io
 import json
 import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import BinaryIO
 
 from anchorjax.errors import InputError
 
@@ -14,7 +19,7 @@ LARGEST_IMAGE_FILE = 256 << 20  # For a file that labels one image.
 GREATEST_PACKING = 200  # Labels pack about 5 to 20 times. Held to only past LARGEST_IMAGE_FILE.
 HEAD = 1 << 16
 _GZIP = b"\x1f\x8b"
-_OPEN = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_OPEN = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # A pipe must not hang.
 _CLUTTER = frozenset({"__MACOSX", "__pycache__", "node_modules", "site-packages"})
 
 
@@ -40,10 +45,31 @@ def utf8(data: bytes) -> bytes:
     return data.decode(json.detect_encoding(data), "backslashreplace").encode()
 
 
+def read_start(path: str, size: int) -> bytes:
+    """Return up to `size` first bytes of a file, in a third of the time that `open` takes."""
+    handle = os.open(path, _OPEN)
+    try:
+        return os.read(handle, size)
+    finally:
+        os.close(handle)
+
+
 def read_head(path: str) -> bytes:
     """Return the first 64 KiB of a file, unpacked."""
     with naming(path), open(path, "rb") as file:
         return (gzip.open(file) if file.peek(2)[:2] == _GZIP else file).read(HEAD)
+
+
+def _unpack(path: str, file: BinaryIO, limit: int) -> bytes:
+    unpacked = io.BytesIO()
+    with gzip.open(file) as packed:
+        while unpacked.write(packed.read(1 << 24)):
+            if unpacked.tell() > min(limit, max(LARGEST_IMAGE_FILE, GREATEST_PACKING * file.tell())):
+                raise InputError(
+                    f"{path} unpacks past the limit of {limit >> 20:,} MiB, or of {GREATEST_PACKING} "
+                    "times its own size"
+                )
+    return unpacked.getvalue()
 
 
 def read_bytes(path: str, limit: int = LARGEST_FILE) -> bytes:
@@ -52,33 +78,18 @@ def read_bytes(path: str, limit: int = LARGEST_FILE) -> bytes:
     Raises:
         InputError: It cannot be read, is corrupt, or is larger than `limit`.
     """
-    try:  # Most label files are tiny, and this takes a third of the time that `open` does.
-        handle = os.open(path, _OPEN)
-        try:
-            data = os.read(handle, HEAD)
-        finally:
-            os.close(handle)
+    try:
+        data = read_start(path, HEAD)
         if len(data) < HEAD and data[:2] != _GZIP:
             return data
     except OSError:
         pass  # It fails again below, with its name.
-    with naming(path), open(path, "rb") as file:
+    with naming(path), open(path, "rb", buffering=0) as file:
         if os.fstat(file.fileno()).st_size > limit:
             raise InputError(f"{path} is larger than the limit of {limit >> 20:,} MiB for such a file")
-        if os.read(file.fileno(), 2) != _GZIP:
-            os.lseek(file.fileno(), 0, os.SEEK_SET)
-            return file.read()
-        os.lseek(file.fileno(), 0, os.SEEK_SET)
-        chunks, size, packed = [], 0, gzip.open(file)
-        while chunk := packed.read(1 << 24):
-            chunks.append(chunk)
-            size += len(chunk)
-            if size > min(limit, max(LARGEST_IMAGE_FILE, GREATEST_PACKING * file.tell())):
-                raise InputError(
-                    f"{path} unpacks past the limit of {limit >> 20:,} MiB, or of {GREATEST_PACKING} "
-                    "times its own size"
-                )
-        return b"".join(chunks)
+        is_packed = file.read(2) == _GZIP
+        file.seek(0)
+        return _unpack(path, file, limit) if is_packed else file.readall()
 
 
 def read_text(path: str, limit: int = LARGEST_FILE) -> str:
@@ -101,16 +112,12 @@ def walk(folder: str) -> Iterator[tuple[str, list[str]]]:
         if real in seen:
             continue
         seen.add(real)
-        names, below = [], []
-        with naming(folder), os.scandir(folder) as entries:
-            for entry in entries:
-                name = entry.name
-                if name[0] == ".":
-                    continue
-                if entry.is_file(follow_symlinks=False) or os.path.isfile(entry):
-                    names.append(name)
-                elif name not in _CLUTTER and os.path.isdir(entry) and os.access(entry, os.R_OK):
-                    below.append(entry)
+        with naming(folder), os.scandir(folder) as listing:
+            entries = [entry for entry in listing if entry.name[0] != "."]
+        names = [entry.name for entry in entries if entry.is_file(follow_symlinks=False)]
+        others = [entry for entry in entries if not entry.is_file(follow_symlinks=False)]
+        names += [entry.name for entry in others if os.path.isfile(entry)]
+        below = [entry for entry in others if entry.name not in _CLUTTER and os.path.isdir(entry)]
         below.sort(key=lambda entry: entry.name)
         waiting += [entry.path for entry in reversed(below) if not entry.is_symlink()]
         # A link to a folder above would bring in everything that lies beside this one.

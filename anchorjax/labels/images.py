@@ -1,25 +1,33 @@
 """Find the images that labels describe, and read their sizes from their headers."""
 
+# Paths stay text, because a `Path` costs as much to build as a label file does to read.
+# ruff: noqa: PTH118, PTH119
+
+import base64
+import io
 import os
 import re
 import struct
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
-from anchorjax.labels.files import extension
+from anchorjax.labels.files import read_start
 from anchorjax.labels.paths import (
     IMAGE_EXTENSIONS,
     IMAGE_FOLDERS,
     LABEL_FOLDERS,
     Finder,
+    fold,
     image_stem,
     readings_of,
     split_path,
 )
 from anchorjax.labels.reading import Reading
 
+_SUFFIXES = tuple(f".{extension}" for extension in IMAGE_EXTENSIONS)
 _ORIENTATION = 0x0112
 _ON_ITS_SIDE = (5, 6, 7, 8)
 _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -38,12 +46,12 @@ def _plain_size(head: bytes) -> tuple[int, int] | None:
     return None
 
 
-def _pillow_size(path: str) -> tuple[int, int]:
+def _pillow_size(source: str | io.BytesIO) -> tuple[int, int]:
     from PIL import Image
 
     Image.MAX_IMAGE_PIXELS, guard = None, Image.MAX_IMAGE_PIXELS  # It guards decoding, and none is done.
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(source) as image:
             # The PNG class would decode the pixels to look behind them. TIFF's size is upright already.
             turned = image.format != "TIFF" and Image.Image.getexif(image).get(_ORIENTATION) in _ON_ITS_SIDE
             return (image.height, image.width) if turned else image.size
@@ -54,9 +62,16 @@ def _pillow_size(path: str) -> tuple[int, int]:
 def upright_size(path: str) -> tuple[int, int] | None:
     """Return an image's (width, height) once its EXIF orientation is applied; None if it is corrupt."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return _plain_size(file.read(4096)) or _pillow_size(path)
+        return _plain_size(read_start(path, 4096)) or _pillow_size(path)
     except Exception:  # Pillow's plugins raise many kinds on a corrupt header.
+        return None
+
+
+def embedded_size(text: bytes) -> tuple[int, int] | None:
+    """Return what `upright_size` does, for an image that is held as a JSON string of base64."""
+    try:
+        return _pillow_size(io.BytesIO(base64.b64decode(text)))
+    except Exception:
         return None
 
 
@@ -67,55 +82,48 @@ class ImageFinder(Finder):
         super().__init__()
         self.corrupt: list[str] = []
         self._images: dict[str, dict[str, str]] = {}
-        self._places: dict[tuple[str, str, str], list[str]] = {}
 
-    def images_in(self, folder: str) -> dict[str, str]:
-        """Return a folder's images, each under its name and its stem, in lower case too."""
+    def _images_in(self, folder: str) -> dict[str, str]:
+        """Return a folder's images, each under its key in `listing` and under that key's stem."""
         if folder not in self._images:
-            names = {
-                key: name for key, name in self.listing(folder).items() if extension(key) in IMAGE_EXTENSIONS
-            }
-            self._images[folder] = {key.rpartition(".")[0]: name for key, name in names.items()} | names
+            listing = self.listing(folder)
+            images = {key: listing[key] for key in sorted(key for key in listing if key.endswith(_SUFFIXES))}
+            self._images[folder] = {key.rpartition(".")[0]: name for key, name in images.items()} | images
         return self._images[folder]
 
     def _folders(self, home: str, written: str, title: str) -> Iterator[str | None]:
-        """Yield where images may be: as written, beside the labels, or in a folder named like them."""
+        """Yield where the images may be that the file `title` in `home` says are in `written`."""
         if written:
             yield from (self.descend(*meaning) for meaning in readings_of(written, [home]))
         yield home
-        twins = list(self.twins(home, [], LABEL_FOLDERS, IMAGE_FOLDERS))
+        yield from self.twins(home, [], LABEL_FOLDERS, IMAGE_FOLDERS)
         above = os.path.normpath(os.path.join(home, ".."))
         galleries = [self.descend(base, [name]) for base in (home, above) for name in IMAGE_FOLDERS]
-        yield from twins
         for word in re.findall(r"[^\W_]+", title):  # instances_val2017.json labels val2017/
             yield from (self.descend(base, [word]) for base in (home, *galleries, above) if base)
         yield from galleries
 
-    def size(self, home: str, name: str, title: str = "") -> tuple[int, int] | None:
-        """Return the size of the image `name`, which the file `title` in the folder `home` labels."""
-        written, name = split_path(name)
-        key = home, written, title
-        if key not in self._places:
-            folders = dict.fromkeys(self._folders(*key))
-            self._places[key] = [folder for folder in folders if folder and self.images_in(folder)]
-        for folder in self._places[key]:
+    def _size(self, folders: list[str], name: str) -> tuple[int, int] | None:
+        for folder in folders:
             images = self._images[folder]
-            if found := images.get(name) or images.get(name.lower()) or images.get(image_stem(name).lower()):
-                path = os.path.join(folder, found)
-                size = upright_size(path)
-                if size is None:
-                    self.corrupt.append(path)
+            if found := images.get(name) or images.get(fold(name)) or images.get(fold(image_stem(name))):
+                if not (size := upright_size(folder + os.sep + found)):
+                    self.corrupt.append(folder + os.sep + found)
                 return size
         return None
 
     def measure(self, reading: Reading, *, per_image: bool) -> None:
         """Fill in, from the images themselves, the sizes that a reading's labels do not give."""
         sizes = reading.image_size_wh = reading.sizes()
-        home, title = os.path.split(reading.files[0])
-        found = {}
+        files, names = reading.files, reading.image_names
+        title = "" if per_image else os.path.basename(files[0])
+        places = defaultdict(list)
         for image in np.flatnonzero(np.isnan(sizes[:, 0])).tolist():
-            if per_image:
-                home, title = reading.files[image].rpartition(os.sep)[0], ""
-            if size := self.size(home or ".", reading.image_names[image], title):
-                found[image] = size
-        sizes[list(found)] = np.reshape(list(found.values()), (-1, 2))
+            name = names[image]
+            written = split_path(name)[0] if "/" in name or "\\" in name else ""
+            places[files[image if per_image else 0].rpartition(os.sep)[0], written].append(image)
+        for (home, written), images in places.items():
+            candidates = dict.fromkeys(self._folders(home or ".", written, title))
+            if folders := [folder for folder in candidates if folder and self._images_in(folder)]:
+                found = [self._size(folders, split_path(names[image])[1]) for image in images]
+                sizes[images] = [size or (np.nan, np.nan) for size in found]

@@ -1,18 +1,24 @@
 """From paths to a `Dataset`: recognise each source, read it, and find its images' sizes."""
 
+# Paths stay text, because a `Path` costs as much to build as a label file does to read.
+# ruff: noqa: PTH111, PTH112, PTH113, PTH120, PTH202
+
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
-from typing import Any
+from itertools import chain
+from typing import Any, TypeVar
 
 from anchorjax.errors import InputError
-from anchorjax.labels.combine import join, note_repeats, one_export
+from anchorjax.labels.combine import join, note_files, note_passed_over, note_repeats, one_export
 from anchorjax.labels.dataset import Dataset
-from anchorjax.labels.files import NotLabelsError, extension
+from anchorjax.labels.files import NotLabelsError
 from anchorjax.labels.images import ImageFinder
-from anchorjax.labels.manifest import Manifest, hints_near, labels_of_list
+from anchorjax.labels.manifest import Hints, Manifest, hints_near, labels_of_list
+from anchorjax.labels.origins import STRAY
 from anchorjax.labels.paths import IMAGE_FOLDERS, LABEL_FOLDERS
 from anchorjax.labels.recognise import (
     DARKNET_DATA,
@@ -24,143 +30,175 @@ from anchorjax.labels.recognise import (
     recognise,
     refusal,
 )
-from anchorjax.labels.scan import in_split, nothing_in, scan
+from anchorjax.labels.scan import Found, files_of, in_split, nothing_in, scan, split_off_siblings
 from anchorjax.resize import Size, parse_size
 
-Source = str | os.PathLike[str]
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+def _each_with_labels(read: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+    """Read each item, passing over those that hold no labels unless all are such."""
+    values, refusals = [], []
+    for item in items:
+        try:
+            values.append(read(item))
+        except NotLabelsError as error:
+            refusals.append(error)
+    if refusals and not values:
+        raise refusals[0]
+    return values
+
+
+def _only_manifest(found: Found) -> str | None:
+    """Return the one yaml or `.data` file of a folder that describes a data set, if there is just one."""
+    described = []
+    for kind in (YAML, DARKNET_DATA):
+        for path in found.get(kind, ()):
+            with suppress(InputError):
+                described += [path] if "train" in Manifest.read(path, kind).entries else []
+    return described[0] if len(described) == 1 else None
+
+
+def _real_paths(files: Iterable[str]) -> Iterator[str]:
+    real = cache(os.path.realpath)
+    return (real(folder) + os.sep + name for folder, _, name in (file.rpartition(os.sep) for file in files))
 
 
 @dataclass
 class _Loader:
-    """Reads sources under one set of options, and no file twice."""
+    """Reads sources under one set of options.
+
+    Attributes:
+        manifests: The yaml and `.data` files met so far.
+        done: The real paths of the files that earlier sources gave, none of which is read again.
+        pending: Files that are still to be added to `done`, which a lone source never needs.
+    """
 
     format: str | None
     split: str | None
     image_size: Size | None
     manifests: list[Manifest] = field(default_factory=list)
-    seen: dict[str, set[str]] = field(default_factory=dict)
+    done: set[str] = field(default_factory=set)
+    pending: list[str] = field(default_factory=list)
     finder: ImageFinder = field(default_factory=ImageFinder)
 
-    def unseen(self, files: Sequence[str]) -> list[str]:
-        names_in = cache(lambda folder: self.seen.setdefault(os.path.realpath(folder), set()))
-        fresh = []
-        for file in files:
-            folder, _, name = file.rpartition(os.sep)
-            if name not in (names := names_in(folder)):
-                names.add(name)
-                fresh.append(file)
-        return fresh
-
-    def read(self, format: str, files: list[str], manifest: Manifest | None = None) -> list[Dataset]:
-        """Read files of one format. Of several, those that turn out to hold no labels are passed over."""
-        if not (files := self.unseen(files)):
+    def read(self, format: str, files: list[str], hints: Callable[[], Hints]) -> list[Dataset]:
+        """Read files of one format, as one data set; as none if all were read before."""
+        self.done.update(_real_paths(self.pending))
+        self.pending = []
+        if self.done:
+            files = [
+                file for file, real in zip(files, _real_paths(files), strict=True) if real not in self.done
+            ]
+        if not files:
             return []
         module, _, per_image = FORMATS[format]
         read = import_module(f"anchorjax.labels.formats.{module}").read
-        if format == "yolo":
-            readings = [
-                read(files, *((manifest.names, manifest.pose_length) if manifest else hints_near(files[0])))
-            ]
-        elif per_image:
-            readings = [read(files)]
+        if per_image:
+            readings = [read(files, *hints()) if format == "yolo" else read(files)]
         else:
-            readings, refusals = [], []
-            for file in files:
-                try:
-                    readings.append(read(file))
-                except NotLabelsError as error:
-                    refusals.append(error)
-            if not readings:
-                raise refusals[0]
+            readings = _each_with_labels(read, files)
+        self.pending = files
         for reading in readings:
             self.finder.measure(reading, per_image=per_image)
         return [join([reading.finish(format).with_image_size(self.image_size) for reading in readings])]
 
+    def read_under(self, root: str, format: str, files: list[str]) -> list[Dataset]:
+        return self.read(format, files, lambda: hints_near(self.finder, files[0], root))
+
+    def read_split(self, manifest: Manifest, files: list[str]) -> list[Dataset]:
+        return self.read(self.format or "yolo", files, lambda: manifest.hints)
+
     def read_file(self, path: str) -> list[Dataset]:
-        kind = recognise(path)
+        kind, home = recognise(path), os.path.dirname(path)
         if kind in (YAML, DARKNET_DATA):
-            manifest = Manifest.read(path, kind)
-            self.manifests.append(manifest)
-            return self.read(self.format or "yolo", manifest.label_files(self.split or "train"), manifest)
-        if self.split and not in_split("", [path], self.split):
+            self.manifests.append(manifest := Manifest.read(path, kind))
+            return self.read_split(manifest, manifest.label_files(self.split or "train"))
+        if self.split and not in_split(home, [path], self.split, per_image=False):
             raise InputError(
-                f"{path} has no split {self.split!r}: only a yaml, a .data file or a folder has splits"
+                f"{path} has no split {self.split!r}: a yaml, a .data file or a folder has splits"
             )
         if kind == IMAGE_LIST and self.format in (None, "yolo"):
             if not (files := labels_of_list(path)):
                 raise InputError(f"no boxes in {path}: it lists images, and no label file was found for any")
-            return self.read("yolo", files)
-        format = self.format or ("csv" if kind == SIZES else kind)
-        if not format:
+            return self.read_under(home, "yolo", files)
+        if not (format := self.format or ("csv" if kind == SIZES else kind)):
             raise refusal(path)
-        return self.read(format, [path])
+        return self.read_under(home, format, [path])
 
-    def read_folder(self, folder: str, *, follow: bool = True) -> list[Dataset]:
-        found = scan(folder, self.format)
-        manifests = [*found.get(YAML, ()), *found.get(DARKNET_DATA, ())]
-        groups = {format: found[format] for format in FORMATS if format in found}
-        if not groups and SIZES in found:
-            groups = {"csv": found[SIZES]}
-        if self.format:  # Files that are taken for another format are read as this one only if none is.
-            misread = [
-                file
-                for kind, files in found.items()
-                if kind is None
-                or (kind in FORMATS and FORMATS[kind].extensions == FORMATS[self.format].extensions)
-                for file in files
-                if extension(file) in FORMATS[self.format].extensions
-            ]
-            groups = {self.format: groups.get(self.format) or misread}
+    def _label_files(self, folder: str, found: Found) -> dict[str, list[str]]:
+        """Return the files to read under a folder, by format."""
+        if self.format:
+            groups = {self.format: files_of(found, self.format)}
+        else:
+            groups = {name: found[name] for name in FORMATS if name in found} or {"csv": found.get(SIZES, [])}
         if self.split:
-            groups = {format: in_split(folder, files, self.split) for format, files in groups.items()}
-        exports, refusals = [], []
-        for format, files in groups.items():
-            try:
-                exports += self.read(format, files)
-            except NotLabelsError as error:
-                refusals.append(error)
-        if exports:
-            return [one_export(folder, exports)]
-        if refusals:
-            raise refusals[0]
-        if any(groups.values()):
-            return []  # Another of the paths had them all.
-        if len(manifests) == 1:
-            return self.read_file(manifests[0])
-        for twin in self.finder.twins(folder, [], IMAGE_FOLDERS, LABEL_FOLDERS) if follow else ():
-            return self.read_folder(twin, follow=False)
-        wanted = f"{self.format or ''} label files".strip() + (
-            f" of the split {self.split!r}" if self.split else ""
-        )
-        raise nothing_in(folder, found, wanted)
+            groups = {
+                name: in_split(folder, files, self.split, per_image=FORMATS[name].per_image)
+                for name, files in groups.items()
+            }
+        return {name: files for name, files in groups.items() if files}
+
+    def read_folder(self, folder: str) -> list[Dataset]:
+        found = scan(folder)
+        groups = self._label_files(folder, found)
+        if (not groups or (self.split and "yolo" in found)) and (manifest := _only_manifest(found)):
+            return self.read_file(manifest)
+        if groups:
+            exports = _each_with_labels(lambda group: self.read_under(folder, *group), groups.items())
+            return (
+                [note_passed_over(one_export(folder, list(chain(*exports))), found)] if any(exports) else []
+            )
+        for twin in self.finder.twins(folder, [], IMAGE_FOLDERS, LABEL_FOLDERS):  # It is a folder of images.
+            if self._label_files(twin, scan(twin)):
+                return self.read_folder(twin)
+        wanted = f"{self.format} files" if self.format else "label files"
+        raise nothing_in(folder, found, f"{wanted} of the split {self.split!r}" if self.split else wanted)
 
     def read_path(self, path: str) -> list[Dataset]:
-        if os.path.isdir(path):
-            return self.read_folder(path)
-        if os.path.isfile(path):
-            return self.read_file(path)
-        raise InputError(
-            f"{path} is neither a file nor a folder" if os.path.lexists(path) else f"{path} does not exist"
-        )
+        if not os.path.isdir(path) and not os.path.isfile(path):
+            raise InputError(
+                f"{path} {'is no file or folder' if os.path.lexists(path) else 'does not exist'}"
+            )
+        return self.read_folder(path) if os.path.isdir(path) else self.read_file(path)
+
+    def read_paths(self, paths: list[str]) -> list[Dataset]:
+        if len(paths) == 1:
+            return self.read_path(paths[0])
+        siblings, others = split_off_siblings(paths)
+        groups = [
+            self.read_under(os.path.dirname(files[0]), self.format or format, files)
+            for format, files in siblings.items()
+        ]
+        # An empty list beside others, such as a split with no images, is no reason to stop.
+        filled = [path for path in others if not os.path.isfile(path) or os.path.getsize(path)]
+        return list(chain(*groups, *map(self.read_path, filled if filled or groups else others)))
 
     def read_validation(self) -> Dataset | None:
         """Read what the manifests' validation splits hold beyond the files that were loaded."""
-        loader, parts = replace(self, seen={folder: set(names) for folder, names in self.seen.items()}), []
+        loader, parts = replace(self, done=set(self.done), finder=ImageFinder()), []
         for manifest in self.manifests:
             try:
                 files = manifest.label_files("val")
             except InputError:
                 continue
-            parts += loader.read(self.format or "yolo", files, manifest)
+            parts += loader.read_split(manifest, files)
         return join(parts) if any(map(len, parts)) else None
 
 
-def _is_frame(source: Any) -> bool:
-    return hasattr(type(source), "columns")
+def _path_names(paths: Sequence[Any]) -> list[str]:
+    several = [
+        path if isinstance(path, Iterable) and not isinstance(path, str | bytes) else [path] for path in paths
+    ]
+    sources = list(chain(*several))
+    if not sources or not all(isinstance(path, str | os.PathLike) and os.fspath(path) for path in sources):
+        raise InputError(f"load needs the paths of label files or folders; got {str(sources)[:100]}")
+    return list(dict.fromkeys(os.path.normpath(os.path.expanduser(os.fsdecode(path))) for path in sources))
 
 
 def load(
-    *paths: Source | Sequence[Source] | Any,
+    *paths: Any,
     format: str | None = None,
     split: str | None = None,
     image_size: Size | None = None,
@@ -178,23 +216,16 @@ def load(
     Raises:
         InputError: A path is missing, a file is corrupt or in no known format, or there is no box.
     """
-    if len(paths) == 1 and _is_frame(paths[0]):
+    if len(paths) == 1 and hasattr(type(paths[0]), "columns"):
         return Dataset.from_frame(paths[0], image_size=image_size)
     if len(paths) == 1 and len(getattr(paths[0], "shape", ())) == 2:
         return Dataset.from_arrays(paths[0], image_size=image_size)
-    sources = [
-        one
-        for path in paths
-        for one in (path if isinstance(path, Iterable) and not isinstance(path, str | bytes) else [path])
-    ]
-    if not sources or not all(isinstance(path, str | os.PathLike) and os.fspath(path) for path in sources):
-        raise InputError(f"load needs the paths of label files or folders; got {str(sources)[:100]}")
-    names = [os.path.normpath(os.path.expanduser(path)) for path in sources]
+    names = _path_names(paths)
     size = None if image_size is None else parse_size(image_size, "image size")
     loader = _Loader(None if format is None else format_named(format), split, size)
-    data = join([part for name in names for part in loader.read_path(name)])
+    data = join(loader.read_paths(names))
     data = note_repeats(data.require_boxes(", ".join(names[:3]) + (", …" if len(names) > 3 else "")))
-    if corrupt := loader.finder.corrupt:
-        note = f"the size of {len(corrupt):,} corrupt or unsupported images could not be read, such as {corrupt[0]}"
-        data = replace(data, notes=(*data.notes, note))
+    data = note_files(data, loader.finder.corrupt, "Corrupt images, or of an unknown type")
+    strays = [data.skipped[row].file for row in data.skipped.rows(STRAY)]
+    data = note_files(data, strays, "Files that lie among the labels but hold none")
     return replace(data, read_validation=loader.read_validation) if loader.manifests else data

@@ -1,33 +1,46 @@
 """Files that point to YOLO labels: Ultralytics' yaml, Darknet's `.data`, and lists of images."""
 
+# Paths stay text, because a `Path` costs as much to build as a label file does to read.
+# ruff: noqa: PTH100, PTH112, PTH113, PTH118, PTH120
+
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from anchorjax.errors import InputError
 from anchorjax.labels.documents import corrupt
 from anchorjax.labels.files import extension, read_text, walk
-from anchorjax.labels.paths import IMAGE_FOLDERS, Finder, image_stem, readings_of, split_name, split_path
-from anchorjax.labels.recognise import DARKNET_DATA, YAML
+from anchorjax.labels.paths import (
+    IMAGE_FOLDERS,
+    Finder,
+    fold,
+    image_stem,
+    readings_of,
+    side_files,
+    split_name,
+    split_path,
+)
+from anchorjax.labels.recognise import DARKNET_DATA, YAML, recognise
 
 LARGEST_MANIFEST = 1 << 20
 _NAME_FILES = ("classes.txt", "_darknet.labels", "labels.txt")
-_SIDE_FILE = re.compile(
-    r"(\w*[_-])?(class(es)?([_-]?names)?|labels|names|labelmap|readme(\..*)?|licen[cs]e|requirements)\.txt",
-    re.IGNORECASE,
-)
+_KINDS = {"yaml": YAML, "yml": YAML, "data": DARKNET_DATA}
+_DESCRIPTIONS = (".yaml", ".yml", ".data", ".names")
+_MOST_DESCRIPTIONS = 8  # In one folder.
 
 
-def is_side_file(name: str) -> bool:
-    """Tell whether a name is one that tools give to a text file of something other than boxes."""
-    return not name[-5:-4].isdigit() and bool(_SIDE_FILE.fullmatch(name))
+class Hints(NamedTuple):
+    """What YOLO rows do not say: the classes' names by number, and a row's length if the rows are poses."""
+
+    names: dict[int, str]
+    pose_length: int | None = None
 
 
 def _load_yaml(path: str) -> Any:
-    from ruamel.yaml import YAML as Loader  # noqa: N811
+    from ruamel.yaml import YAML as Loader
     from ruamel.yaml import YAMLError
 
     text = read_text(path, LARGEST_MANIFEST)
@@ -50,28 +63,40 @@ def label_folders(finder: Finder, base: str, parts: list[str]) -> Iterator[str]:
         yield found
 
 
+def _labels_among(finder: Finder, folders: list[str], names: list[str]) -> list[str]:
+    """Return, for each name that some folder has, its path in the first such folder."""
+    found: dict[str, str] = {}
+    for folder in reversed(folders):
+        listing, prefix = finder.listing(folder), os.path.normpath(folder) + os.sep
+        found |= {
+            name: prefix + real for name in names if (real := listing.get(name) or listing.get(fold(name)))
+        }
+    return list(found.values())
+
+
+def _labels_under(folder: str) -> list[str]:
+    files = []
+    for below, names in walk(os.path.normpath(folder)):
+        prefix = os.path.join(below, "")
+        aside = {name for name in side_files(names) if recognise(prefix + name) != "yolo"}
+        files += [prefix + name for name in names if name[-4:].lower() == ".txt" and name not in aside]
+    return files
+
+
 def labels_of_list(path: str) -> list[str]:
     """Return the label files of the images in a list. Images that have none are left out."""
     finder, home = Finder(), os.path.dirname(path) or "."
-    stems = defaultdict(list)
+    names_by_folder = defaultdict(list)
     for line in read_text(path).splitlines():
         if line := line.strip().strip('"'):
             folder, name = split_path(line)
-            stems[folder].append(f"{image_stem(name)}.txt")
+            names_by_folder[folder].append(f"{image_stem(name)}.txt")
     files: list[str] = []
-    for written, names in stems.items():
-        for base, parts in (*readings_of(written, [home]), (home, ["labels"]), (home, [])):
-            found = [
-                os.path.join(folder, name)
-                for folder in list(label_folders(finder, base, parts))
-                for listing in [finder.listing(folder)]
-                for wanted in names
-                if (name := listing.get(wanted) or listing.get(wanted.lower()))
-            ]
-            if found:  # Of a label in `labels/` and one beside the image, the first counts.
-                files += {os.path.basename(file): file for file in reversed(found)}.values()
-                break
-    return sorted(set(map(os.path.normpath, files)))
+    for written, names in names_by_folder.items():
+        meanings = (*readings_of(written, [home]), (home, ["labels"]), (home, []))
+        tries = (_labels_among(finder, list(label_folders(finder, *meaning)), names) for meaning in meanings)
+        files += next(filter(None, tries), [])
+    return sorted(set(files))
 
 
 @dataclass
@@ -111,8 +136,11 @@ class Manifest:
         return [*dict.fromkeys(roots), home]
 
     @property
-    def names(self) -> dict[int, str]:
-        """The classes' names by number."""
+    def hints(self) -> Hints:
+        """What it says of its rows."""
+        return Hints(self._names(), self._pose_length())
+
+    def _names(self) -> dict[int, str]:
         names = self.entries.get("names")
         if isinstance(names, str):
             paths = (self.finder.descend(*meaning) for meaning in readings_of(names, self._homes))
@@ -124,9 +152,7 @@ class Manifest:
             if re.fullmatch(r"\d{1,5}", str(key)) and isinstance(name, str)
         }
 
-    @property
-    def pose_length(self) -> int | None:
-        """How many fields a row has, if the labels are poses."""
+    def _pose_length(self) -> int | None:
         match self.entries.get("kpt_shape"):
             case [str(points), "2" | "3" as values] if re.fullmatch(r"\d{1,5}", points):
                 return 5 + int(points) * int(values)
@@ -137,13 +163,7 @@ class Manifest:
             for found in label_folders(self.finder, base, parts):
                 if os.path.isfile(found):
                     return labels_of_list(found)
-                files = [
-                    os.path.join(folder, name)
-                    for folder, names in (walk(os.path.normpath(found)) if os.path.isdir(found) else ())
-                    for name in names
-                    if name[-4:].lower() == ".txt" and not is_side_file(name)
-                ]
-                if files:
+                if os.path.isdir(found) and (files := _labels_under(found)):
                     return files
         return []
 
@@ -174,28 +194,28 @@ class Manifest:
         return list(dict.fromkeys(files))
 
 
-def hints_near(file: str) -> tuple[dict[int, str], int | None]:
-    """Return the class names and pose length that the files near a YOLO label file state."""
-    finder, folder, names = Finder(), os.path.abspath(file), dict[int, str]()
-    for _ in range(3):  # A data set's files lie at most so far above its labels.
-        folder = os.path.dirname(folder)
-        for name in dict.fromkeys(
-            name for key, name in finder.listing(folder).items() if key[-4:] != ".txt" or key in _NAME_FILES
-        ):
-            path, kind = os.path.join(folder, name), extension(name)
-            if (
-                name[0] == "."
-                or kind not in ("yaml", "yml", "data", "names", "txt", "labels")
-                or not os.path.isfile(path)
-            ):
-                continue
-            try:
-                if kind == "names" or name.lower() in _NAME_FILES:
-                    names = names or _names_in(path)
-                elif kind in ("yaml", "yml", "data"):
-                    manifest = Manifest.read(path, DARKNET_DATA if kind == "data" else YAML)
-                    if "train" in manifest.entries and "names" in manifest.entries:
-                        return names or manifest.names, manifest.pose_length
-            except InputError:
-                continue  # The boxes can be read without it.
-    return names, None
+def _hints_in(path: str) -> Hints | None:
+    if not os.path.isfile(path):
+        return None
+    try:
+        if extension(path) not in _KINDS:
+            return Hints(_names_in(path))
+        manifest = Manifest.read(path, _KINDS[extension(path)])
+        return manifest.hints if {"train", "names"} <= set(manifest.entries) else None
+    except InputError:
+        return None  # The boxes can be read without it.
+
+
+def hints_near(finder: Finder, file: str, root: str) -> Hints:
+    """Return what the nearest files above a YOLO label file state, up to two folders above `root`."""
+    folder, top = os.path.abspath(file), os.path.abspath(os.path.join(root, "..", ".."))
+    names: dict[int, str] = {}
+    while folder != top and folder != (folder := os.path.dirname(folder)):
+        listing = finder.listing(folder)
+        described = sorted(key for key in listing if key.endswith(_DESCRIPTIONS) and key[0] != ".")
+        for key in (*described[:_MOST_DESCRIPTIONS], *filter(listing.__contains__, _NAME_FILES)):
+            if hints := _hints_in(os.path.join(folder, listing[key])):
+                names = names or hints.names
+                if extension(key) in _KINDS:
+                    return Hints(names, hints.pose_length)
+    return Hints(names)

@@ -120,7 +120,7 @@ class Skipped(Sequence[SkippedBox]):
 
     def rows(self, reason: str) -> np.ndarray:
         """Return the positions, in this sequence, of the boxes left out for one reason."""
-        return np.flatnonzero(self.reason_index == self.reasons.index(reason))
+        return np.flatnonzero(self.reason_index == (*self.reasons, reason).index(reason))
 
     def describe(self, *, malformed_only: bool = False) -> str:
         """Return each reason with its count and its first place, on one line."""

@@ -1,7 +1,11 @@
 """Follow the paths that label files hold, which were often written on another machine."""
 
+# Paths stay text, because a `Path` costs as much to build as a label file does to read.
+# ruff: noqa: PTH100, PTH110, PTH111, PTH117, PTH118, PTH206, PTH208
+
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 IMAGE_EXTENSIONS = frozenset(
@@ -24,6 +28,7 @@ IMAGE_EXTENSIONS = frozenset(
         "webp",
     ]
 )
+IMAGE_SUFFIX = rf"\.(?:{'|'.join(sorted(IMAGE_EXTENSIONS))})"  # As a pattern.
 IMAGE_FOLDERS = ("images", "jpegimages", "image_2", "image", "imgs", "img")
 LABEL_FOLDERS = (
     "labels",
@@ -37,7 +42,17 @@ LABEL_FOLDERS = (
     "annots",
 )
 _SPLITS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+_SIDE_FILE = re.compile(
+    r"((\w*[_-])?(classes|class[_-]?names|train|val|valid|trainval|test)|labels|names|labelmap|readme(\..*)?"
+    r"|licen[cs]e|requirements)\.txt",
+    re.IGNORECASE,
+)
 _DEEPEST = 64  # Only so many of a path's last folders are looked for.
+
+
+def side_files(names: Sequence[str]) -> set[str]:
+    """Return those of some names that tools give to a text file of something other than boxes."""
+    return {name for name in names if not name[-5:-4].isdigit() and _SIDE_FILE.fullmatch(name)}
 
 
 def split_name(word: str) -> str:
@@ -48,6 +63,11 @@ def split_name(word: str) -> str:
 def splits_in(path: str) -> set[str]:
     """Return the words of a path, each as `split_name` gives it."""
     return set(map(split_name, re.findall(r"[^\W\d_]+", path) + re.findall(r"[^\W_]+", path)))
+
+
+def fold(name: str) -> str:
+    """Return the one spelling of the names that Windows or macOS take for the same."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).lower()
 
 
 def split_path(path: str) -> tuple[str, str]:
@@ -65,8 +85,7 @@ def image_stem(name: str) -> str:
 
 def label_stems(files: Sequence[str]) -> list[str]:
     """Return the names of the images that these files label, one each."""
-    names = [file.rpartition(os.sep)[2] for file in files]
-    return [name.removesuffix(".gz").rpartition(".")[0] or name for name in names]
+    return [file.rpartition(os.sep)[2].removesuffix(".gz").rsplit(".", 1)[0] for file in files]
 
 
 class Finder:
@@ -76,20 +95,23 @@ class Finder:
         self._listings: dict[str, dict[str, str]] = {}
 
     def listing(self, folder: str) -> dict[str, str]:
-        """Return a folder's names, each under itself and under its lower case; none if it is not there."""
+        """Return a folder's names, each under its `fold`; none if the folder is not there."""
+        folder = os.path.abspath(folder)
         if folder not in self._listings:
             try:
-                names = sorted(os.listdir(folder or "."))
+                names = os.listdir(folder)
             except (OSError, ValueError):
                 names = []
-            self._listings[folder] = {name.lower(): name for name in names} | {name: name for name in names}
+            listing = self._listings[folder] = dict(zip(map(fold, names), names, strict=True))
+            if len(listing) < len(names):  # Some differ only in case.
+                listing |= {name: name for name in names}
         return self._listings[folder]
 
     def descend(self, base: str, parts: Sequence[str]) -> str | None:
         """Return the path that `parts` lead to from `base`, if it is there."""
         for part in parts:
             if not os.path.lexists(os.path.join(base, part)):
-                part = self.listing(base).get(part.lower(), "")
+                part = self.listing(base).get(fold(part), "")
                 if not part:
                     return None
             base = os.path.join(base, part)

@@ -1,7 +1,9 @@
 """What a format's reader hands over, and the counting rules that every format shares."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -48,7 +50,10 @@ def encode(labels: Iterable[str]) -> tuple[np.ndarray, list[str]]:
 
 @np.errstate(all="ignore")
 def corners(boxes: np.ndarray, layout: str) -> np.ndarray:
-    """Return (N, 4) corners from the layout `xyxy`, `xywh`, `cxcywh` or `wh`."""
+    """Return (N, 4) corners from the layout `xyxy`, `xywh`, `cxcywh`, `wh` or `points` (x, y, x, y, …)."""
+    if layout == "points":
+        x, y = boxes[:, ::2], boxes[:, 1::2]
+        return np.column_stack([x.min(axis=1), y.min(axis=1), x.max(axis=1), y.max(axis=1)])
     if layout == "xyxy":
         return boxes
     size = boxes[:, -2:]
@@ -117,6 +122,13 @@ class Reading:
         usable = ((self.image_size_wh > 1) & (self.image_size_wh < 1e9)).all(axis=1, keepdims=True)
         return np.where(usable, self.image_size_wh, np.nan)
 
+    def name_classes(self, names: Mapping[int, str]) -> None:
+        """If the classes are numbers, give them these names, and make each one's index its number."""
+        if all(re.fullmatch(r"[0-9]{1,5}(\.0*)?", label) for label in self.class_names):
+            ids = [int(float(label)) for label in self.class_names]
+            self.class_index = np.array(ids or [0])[self.class_index]
+            self.class_names = [names.get(index, str(index)) for index in range(max([-1, *ids, *names]) + 1)]
+
     @np.errstate(all="ignore")
     def finish(self, format: str) -> Dataset:
         """Apply the counting rules."""
@@ -167,7 +179,7 @@ class Collector:
         self.strays: list[int] = []
         self._sizes: list[Any] = []
         self._corners: list[Any] = []
-        self._boxes: list[tuple[int, int, str, str]] = []
+        self._boxes: list[tuple[Any, ...]] = []
 
     def add_image(self, name: str, width: Any = None, height: Any = None) -> int:
         """Record an image, and return its index."""
@@ -184,7 +196,7 @@ class Collector:
 
     def reading(self, files: Sequence[str], unit: str = "line") -> Reading:
         """Return all that was recorded."""
-        images, positions, labels, skips = ([box[column] for box in self._boxes] for column in range(4))
+        images, positions, labels, skips = (list(map(itemgetter(at), self._boxes)) for at in range(4))
         reason_index, reasons = encode(skips)
         return Reading(
             files,
@@ -192,7 +204,7 @@ class Collector:
             np.array(positions, np.int64),
             np.array(images, np.int64),
             self.image_names,
-            *encode(labels),  # type: ignore[arg-type]
+            *encode(labels),
             image_size_wh=numbers(self._sizes, 2),
             skip={reason: reason_index == index for index, reason in enumerate(reasons) if reason},
             unit=unit,

@@ -1,13 +1,15 @@
 """Tell a label file's format from its first bytes, importing no reader."""
 
 import re
+import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
 from anchorjax.errors import InputError
 from anchorjax.labels import columns
 from anchorjax.labels.files import HEAD, extension, read_head, utf8
-from anchorjax.labels.paths import IMAGE_EXTENSIONS
+from anchorjax.labels.paths import IMAGE_EXTENSIONS, IMAGE_SUFFIX
+from anchorjax.labels.reading import number
 
 
 class Format(NamedTuple):
@@ -52,10 +54,10 @@ _UNREAD_EXTENSIONS = (
     | {"cfg": "cfg"}
 )
 
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_GROUP = rf"{_NUMBER}(?:, ?{_NUMBER}){{4}}"
-_IMAGE = rf"\.(?:{'|'.join(sorted(IMAGE_EXTENSIONS))})"
+_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_FIRST_GROUP = re.compile(rf"[^\s,;]\s+([^\s,]+)((?:, ?{_NUMBER}){{3}}), ?([^\s,]+)(?:\s|$)")
 _DECIMAL_COMMAS = re.compile(rb"\d,\d+[ \t;]+[-\d]|\d[ \t;]+-?\d+,\d")
+_COMMENT = re.compile(rb"(?<!\S)#(?!N/A|[A-Z/0]+[!?])[^\r\n]*")  # A spreadsheet's error is no comment.
 
 
 def format_named(name: object) -> str:
@@ -67,79 +69,95 @@ def format_named(name: object) -> str:
     return key
 
 
-def plain_row(text: bytes) -> bytes:
+def plain_rows(text: bytes) -> bytes:
     """Return rows of numbers with no comments or quotes, and commas turned into points or blanks."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.decode()).replace("−", "-").encode()
     if b"#" in text:
-        text = re.sub(rb"(?<!\S)#[^\r\n]*", b"", text)
-    decimal = b" " in text or b"\t" in text or b";" in text
-    return text.replace(b",", b"." if decimal and _DECIMAL_COMMAS.search(text) else b" ").replace(b'"', b"")
+        text = _COMMENT.sub(b"", text)
+    text = text.replace(b'"', b"")
+    spaced = b" " in text or b"\t" in text or b";" in text
+    decimal = spaced and _DECIMAL_COMMAS.search(text) and not re.search(rb"\d,\d+,\d", text)
+    return text.replace(b",", b"." if decimal else b" ")
+
+
+def _row_format(line: str) -> str | None:
+    """Return the format whose rows, in a file for one image, look like this line."""
+    fields = plain_rows(line.encode()).replace(b";", b" ").decode().split()
+    kinds = "".join("9" if re.fullmatch(_NUMBER, field) else "t" for field in fields)
+    if not fields or re.search(rf"{IMAGE_SUFFIX}|:$", fields[0], re.IGNORECASE):
+        return None
+    if re.fullmatch("t+9{14,15}", kinds):
+        return "kitti"
+    if re.fullmatch("9{8}t[t9]*", kinds):
+        return "dota"
+    if re.fullmatch("9{5,}|t+9{4,5}", kinds):
+        first, *box = [
+            float(field) if kind == "9" else 0.0 for field, kind in zip(fields, kinds, strict=True)
+        ][:5]
+        # Five whole numbers are YOLO's too, wrongly in pixels: its reader says so, with the line.
+        if first.is_integer() and (max(map(abs, box)) <= 2 or kinds == "99999"):
+            return "yolo"
+    return "visdrone" if kinds == "9" * 8 and float(fields[4]) <= 1 and float(fields[5]) <= 11 else None
 
 
 def _line_format(line: str) -> str | None:
     """Return the format that one line of text looks like."""
-    if group := re.search(rf"[^\d\s,;][^\s,;]*\s+({_GROUP})(?:\s|$)", line[:2000]):
-        values = [float(value) for value in group[1].split(",")]
-        return (
-            "yolo-lines"
-            if 0 < values[3] <= 1.5 and 0 < values[4] <= 1.5 and "." in group[1]
-            else "keras-yolo3"
-        )
-    if re.search(rf"{_IMAGE}\"?$", line, re.IGNORECASE):
-        return IMAGE_LIST
-    fields = plain_row(line[:2000].encode()).replace(b";", b" ").decode().split()
-    kinds = "".join("9" if re.fullmatch(_NUMBER, field) else "t" for field in fields)
-    if re.fullmatch("t9{14,15}", kinds) and max(abs(float(field)) for field in fields[1:]) > 2:
-        return "kitti"
-    if re.fullmatch("9{8}t+9?", kinds):
-        return "dota"
-    if not re.fullmatch("[t9]9{4,}t?", kinds) or re.search(_IMAGE, fields[0], re.IGNORECASE):
-        return None
-    if max(abs(float(field)) for field in fields[1:5]) <= 2:
-        return "yolo"
-    if kinds == "9" * 8 and float(fields[4]) <= 1 and float(fields[5]) <= 11:
-        return "visdrone"
-    return "yolo" if kinds == "9" * 5 else None  # In pixels: its reader says so, with the line.
+    group = _FIRST_GROUP.search(line)
+    if group and re.search(r"[^\W\d]", line[: group.start(1)]):
+        first, *_, width, height = map(number, "".join([group[1], group[2], ",", group[3]]).split(","))
+        is_centred = not first % 1 > 0 and 0 < width <= 1.5 and 0 < height <= 1.5 and "." in group[2]
+        return "yolo-lines" if is_centred else "keras-yolo3"
+    return IMAGE_LIST if re.search(rf'{IMAGE_SUFFIX}"?$', line, re.IGNORECASE) else _row_format(line)
 
 
 def _text_format(text: str) -> str | None:
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    votes = Counter(map(_line_format, lines[:20]))
-    table = columns.from_text(text)
+    lines = [line.strip()[:4000] for line in text.splitlines() if line.strip()]
+    votes = Counter(filter(None, map(_line_format, lines[:20])))
     listed = votes.pop(IMAGE_LIST, 0)
-    votes.pop(None, 0)
     format = max(votes, key=votes.__getitem__, default=None)
-    # A header says what the columns are, unless it only spells out YOLO's own.
-    if table and not (
-        format == "yolo" and table.layout != "xyxy" and table.box == (1, 2, 3, 4) and table.separator == " "
-    ):
-        if not (format in ("keras-yolo3", "yolo-lines") and table.layout == "wh"):
-            return SIZES if table.layout == "wh" else "csv"
+    if table := columns.from_text(text):
+        # A header says what the columns are, unless it only spells out YOLO's own.
+        spells_yolo = table.layout != "xyxy" and table.box == (1, 2, 3, 4) and table.separator in " \t"
+        if table.layout != "wh" and not (format == "yolo" and spells_yolo):
+            return "csv"
+        if not format or (table.layout == "wh" and table.width > 2):
+            return SIZES
     if format or not listed:
         return format
     return next((found for found in map(_line_format, lines) if found in FORMATS), IMAGE_LIST)
 
 
+def _json_format(text: str) -> str | None:
+    if re.search(r'"(shapes|imagePath|imageData)"\s*:', text) and not re.search(r'"images"\s*:\s*\[', text):
+        return "labelme"
+    return "coco" if re.search(r'"(images|annotations|categories|licenses|info)"\s*:', text) else None
+
+
 def recognise(path: str) -> str | None:
-    """Return a file's format, one of `MANIFESTS` or `SIZES`; "" if it is blank; None if it is none."""
+    """Return a file's format, or one of `MANIFESTS`, or `SIZES`; None if it is blank or none of them."""
     head = read_head(path)
     if head.startswith(b"PAR1"):
         return "parquet"
     text = utf8(head).decode()
     if len(head) == HEAD and "\n" in text[-2000:]:
         text = text.rpartition("\n")[0]
-    start = text.lstrip()[:1]
-    if start == "<":
-        root = re.search(r"<(?:\w+:)?(annotations?)[\s/>]", text, re.IGNORECASE)
-        return root and ("cvat" if root[1].lower() == "annotations" else "voc")
+    text = text.strip("\0 \t\r\n")
+    if not text or text.count("\0") > 8:
+        return None
     if extension(path) in ("yaml", "yml"):
         return YAML
-    if start == "{":
-        if re.search(r'"(shapes|imagePath|imageData)"\s*:', text):
-            return "labelme"
-        return "coco" if re.search(r'"(images|annotations|categories|licenses|info)"\s*:', text) else None
-    if found := re.search(r"^[ \t]*(?:train|valid|val)[ \t]*([=:])", text, re.MULTILINE | re.IGNORECASE):
-        return YAML if found[1] == ":" else DARKNET_DATA
-    return _text_format(text) if start else ""
+    if text[0] == "<":
+        root = re.search(r"<(?:\w+:)?annotation(s?)[\s/>]", text, re.IGNORECASE)
+        return root and ("cvat" if root[1] else "voc")
+    if text[0] == "{":
+        return _json_format(text)
+    if format := _text_format(text):
+        return format
+    split = re.search(r"(?:^|[\r\n])[ \t]*(?:train|valid|val)[ \t]*([=:])", text, re.IGNORECASE)
+    if split and extension(path) != "txt":
+        return YAML if split[1] == ":" else DARKNET_DATA
+    return None
 
 
 def refusal(path: str) -> InputError:

@@ -12,16 +12,17 @@ import polars as pl
 from anchorjax.labels.files import LARGEST_IMAGE_FILE, read_bytes, utf8
 from anchorjax.labels.paths import label_stems
 from anchorjax.labels.reading import WRONG_FIELDS, Reading
-from anchorjax.labels.recognise import plain_row
+from anchorjax.labels.recognise import plain_rows
 
 _BATCH = 4096
 _END_OF_FILE = b"\x1c"
+_TIE = 0x1F
 _BLANKS = bytes.maketrans(b"\t;\x0b\x0c\x1a", b"     ")
 
 
 class _Batch(NamedTuple):
     values: np.ndarray
-    count: np.ndarray
+    lengths: np.ndarray
     file_index: np.ndarray
     line: np.ndarray
     is_word: np.ndarray
@@ -33,15 +34,17 @@ def _joined(texts: list[bytes]) -> bytes:
     joint = b"\n" + _END_OF_FILE + b"\n"
     text = joint.join([*texts, b""])
     if not text.isascii() or any(mark in text for mark in b'\0,#"') or text.count(_END_OF_FILE) != len(texts):
-        text = joint.join([*(plain_row(utf8(text)).replace(_END_OF_FILE, b"?") for text in texts), b""])
+        text = joint.join([*(plain_rows(utf8(text)).replace(_END_OF_FILE, b"?") for text in texts), b""])
     if b"\r" in text:
         text = re.sub(rb"\r+\n?", b"\n", text) if b"\r\r\n" in text else text.replace(b"\r\n", b"\n")
     return text.replace(b"\r", b"\n").translate(_BLANKS)
 
 
 def _parse(texts: list[bytes], first_file: int) -> _Batch:
-    text = _joined(texts)
+    text = bytearray(_joined(texts))
     codes = np.frombuffer(text, np.uint8)
+    if codes.max() >= ord("A"):  # A class such as "traffic light" is one field.
+        codes[1:-1][(codes[1:-1] == ord(" ")) & (codes[:-2] >= ord("A")) & (codes[2:] >= ord("A"))] = _TIE
     breaks = np.flatnonzero((codes == ord(" ")) | (codes == ord("\n")))
     is_field = np.diff(breaks, prepend=-1) > 1
     line_ends = np.flatnonzero(codes[breaks] == ord("\n"))
@@ -89,7 +92,8 @@ class Rows:
 
     def columns(self, first: int, number: int, rows: Any = slice(None)) -> np.ndarray:
         """Return (N, number) fields of each row. What stands for fields that a row lacks is arbitrary."""
-        return self.values.take(self.start[rows, None] + np.arange(first, first + number), mode="clip")
+        start = self.start[rows] + first
+        return np.array([self.values.take(start + column, mode="clip") for column in range(number)]).T
 
     def labels(self, column: int, usable: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """Return each usable row's index among the distinct numbers and words of a column, and those."""
@@ -102,7 +106,9 @@ class Rows:
         index[is_number] = np.searchsorted(distinct, values)
         words = self.words.gather(np.searchsorted(self.word_at, at[is_word]))
         index[is_word] = len(distinct) - 1 + words.rank("dense").to_numpy().astype(np.int64)
-        return index, [f"{value:.15g}" for value in distinct] + words.unique().sort().to_list()
+        return index, [f"{value:.15g}" for value in distinct] + [
+            word.replace(chr(_TIE), " ") for word in words.unique().sort()
+        ]
 
     def reading(self, boxes_xyxy: np.ndarray, class_column: int, sound: np.ndarray) -> Reading:
         """Return these rows as boxes. `sound` marks those with a right number of fields."""

@@ -1,7 +1,7 @@
 """COCO: one JSON file with lists of images, annotations and categories."""
 
-from itertools import chain, repeat
-from operator import attrgetter
+import operator
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -15,6 +15,16 @@ from anchorjax.labels.reading import NO_BOX, UNNAMED, Reading, corners, is_set, 
 NO_IMAGE = "image_id is not among the images"
 Box = TypeVar("Box")
 Scalar = int | float | str | bool | None
+
+
+class _Box(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+_UNREADABLE = _Box(*NO_BOX)
 
 
 # Only these fields are decoded: the polygons, which are most of a file, are skipped over.
@@ -47,7 +57,7 @@ class _File(msgspec.Struct, Generic[Box]):
 def _decode(path: str) -> _File[Any]:
     data = utf8(read_bytes(path))
     try:
-        return decode_json(path, data, _File[tuple[float, float, float, float]])
+        return decode_json(path, data, _File[_Box])
     except msgspec.ValidationError:
         pass  # Some box is not four numbers: take the slower way, which finds out which.
     try:
@@ -55,67 +65,69 @@ def _decode(path: str) -> _File[Any]:
     except msgspec.ValidationError as error:
         raise NotLabelsError(f"{path} is not COCO detection JSON: {error}") from None
     for annotation in document.annotations or ():
-        if annotation.bbox is not None and not (
-            isinstance(annotation.bbox, list) and len(annotation.bbox) == 4
-        ):
-            annotation.bbox = NO_BOX
+        if (box := annotation.bbox) is not None:
+            annotation.bbox = (
+                _Box(*map(number, box)) if isinstance(box, list) and len(box) == 4 else _UNREADABLE
+            )
     return document
 
 
 def _key(id: Scalar) -> str:
     """Return one spelling for the ids 7, 7.0 and "7"."""
-    return str(int(id) if isinstance(id, float) and id.is_integer() else id).strip()
+    return (
+        UNNAMED if id is None else str(int(id) if isinstance(id, float) and id.is_integer() else id).strip()
+    )
 
 
-def _look_up(ids: list[Scalar], known: list[Scalar]) -> tuple[np.ndarray, list[Scalar]]:
+def _look_up(ids: list[Scalar], known: list[Scalar]) -> tuple[np.ndarray, list[str]]:
     """Return each id's index in `known` followed by the ids that it lacks, and those."""
-    at = {_key(id): index for index, id in enumerate(known)}
-    exact = {id: index for index, id in enumerate(known)}
-    unknown: list[Scalar] = []
-    for id in dict.fromkeys(ids):
-        if id not in exact:
-            exact[id] = at.setdefault(_key(id), len(known) + len(unknown))
-            if exact[id] == len(known) + len(unknown):
-                unknown.append(id)
-    return np.fromiter(map(exact.__getitem__, ids), np.int64, len(ids)), unknown
+    index = dict(zip(known, range(len(known)), strict=True))
+    unknown: list[str] = []
+    if strange := set(ids).difference(index):
+        spelled = dict(zip(map(_key, known), range(len(known)), strict=True))
+        unknown = sorted(set(map(_key, strange)).difference(spelled))
+        spelled |= {key: len(known) + at for at, key in enumerate(unknown)}
+        index |= {id: spelled[_key(id)] for id in strange}
+    return np.fromiter(map(index.__getitem__, ids), np.int64, len(ids)), unknown
+
+
+def _positions(ids: list[Scalar]) -> tuple[np.ndarray, str]:
+    """Return the annotations' ids or, if those are not all whole numbers, their places in the list."""
+    try:
+        return np.array(list(map(operator.index, ids)), np.int64), "id"  # type: ignore[arg-type]
+    except (TypeError, OverflowError):
+        return np.arange(1, len(ids) + 1), "annotation"
 
 
 def read(path: str) -> Reading:
     """Read a detection file, leaving out crowds."""
     document = _decode(path)
-    annotations, images, categories = (
-        document.annotations or [],
-        document.images or [],
-        document.categories or [],
-    )
-
-    def column(name: str) -> list[Any]:
-        return list(map(attrgetter(name), annotations))
-
-    boxes = column("bbox")
-    if document.annotations is None or (boxes and not any(boxes)):
-        lack = "none of its annotations has a bbox" if boxes else "it has no top-level list of annotations"
+    annotations, images = document.annotations or [], document.images or []
+    categories = document.categories or []
+    if document.annotations is None or (annotations and not any(each.bbox for each in annotations)):
+        lack = (
+            "none of its annotations has a bbox" if annotations else "it has no top-level list of annotations"
+        )
         raise NotLabelsError(f"{path} is not COCO detection JSON: {lack}")
-    xywh = numbers(list(chain.from_iterable(box or NO_BOX for box in boxes)), 4)
-    image_index, unlisted = _look_up(column("image_id"), [image.id for image in images])
-    class_index, unnamed = _look_up(column("category_id"), [category.id for category in categories])
-    flag_index, flags = _look_up(column("iscrowd"), [])
+    boxes = (each.bbox or _UNREADABLE for each in annotations)
+    xywh = np.fromiter(chain.from_iterable(map(msgspec.structs.astuple, boxes)), float, 4 * len(annotations))
+    image_index, unlisted = _look_up([each.image_id for each in annotations], [each.id for each in images])
+    class_index, unnamed = _look_up([each.category_id for each in annotations], [c.id for c in categories])
+    flag_index, flags = _look_up([each.iscrowd for each in annotations], [])
     skip = {CROWD: np.array([is_set(flag) for flag in flags], bool)[flag_index]}
     if images:
         skip[NO_IMAGE], unlisted = image_index >= len(images), []
-    ids = column("id")
-    by_id = set(map(type, ids)) == {int} and min(ids) >= 0 and max(ids) < 2**63
-    sizes = [number(side) for image in images for side in (image.width, image.height)]
+    position, unit = _positions([each.id for each in annotations])
+    sizes = [side for image in images for side in (image.width, image.height)] + [None, None] * len(unlisted)
     return Reading(
         [path],
-        corners(xywh, "xywh"),
-        np.array(ids, np.int64) if by_id else np.arange(1, len(ids) + 1),
+        corners(xywh.reshape(-1, 4), "xywh"),
+        position,
         image_index,
-        [str(image.file_name or image.id) for image in images] + list(map(str, unlisted)),
+        [str(image.file_name or image.id) for image in images] + unlisted,
         class_index,
-        [str(category.id if category.name is None else category.name) for category in categories]
-        + [UNNAMED if id is None else _key(id) for id in unnamed],
-        image_size_wh=np.reshape([*sizes, *repeat(np.nan, 2 * len(unlisted))], (-1, 2)),
+        [_key(each.id if each.name is None else each.name) for each in categories] + unnamed,
+        image_size_wh=numbers(sizes, 2),
         skip=skip,
-        unit="id" if by_id else "annotation",
+        unit=unit,
     )

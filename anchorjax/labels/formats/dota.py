@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from anchorjax.labels.reading import Reading
+from anchorjax.labels.reading import Reading, corners
 from anchorjax.labels.rows import read_rows
 
 
 def read(files: Sequence[str]) -> Reading:
     """Read label files. Each quadrilateral counts as its bounding rectangle, difficult or not."""
     rows = read_rows(files)
-    points = rows.columns(0, 8).reshape(-1, 4, 2)
-    return rows.reading(np.hstack([points.min(axis=1), points.max(axis=1)]), 8, rows.count >= 9)
+    return rows.reading(corners(rows.columns(0, 8), "points"), 8, rows.count >= 9)

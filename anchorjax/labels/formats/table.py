@@ -12,21 +12,27 @@ from anchorjax.labels.columns import Columns
 from anchorjax.labels.documents import corrupt
 from anchorjax.labels.files import HEAD, NotLabelsError, read_bytes, utf8
 from anchorjax.labels.origins import CROWD, DIFFICULT
+from anchorjax.labels.paths import IMAGE_SUFFIX
 from anchorjax.labels.reading import UNNAMED, WRONG_FIELDS, Reading, corners, is_set, split_by_size
 
+_SIZE = ("image_width", "image_height")
+_FOOTER = 10  # Totals are looked for in so many last rows.
 _SURPLUS = "surplus"  # The column after the last, which is empty in a sound row.
 
 
 def no_columns(source: str, names: object) -> NotLabelsError:
     """Return the error for a table that has no box columns."""
-    return NotLabelsError(
-        f"{source} has no box columns, such as xmin, ymin, xmax, ymax or x, y, w, h or a bare w, h; it has {names}"
-    )
+    wanted = "xmin, ymin, xmax, ymax; or x, y, w, h; or a bare w, h"
+    return NotLabelsError(f"{source} has no box columns ({wanted}): it has {names}")
 
 
 def _respelled(cells: pl.Series, source: str, separator: str, lines: np.ndarray) -> pl.Series:
     """Return text as numbers, whichever of the point and the comma is its decimal mark."""
-    cells = cells.str.replace_all(r"""[\s'’"=]|px$""", "").str.replace("−", "-", literal=True)
+    cells = (
+        cells.str.normalize("NFKC")
+        .str.replace_all(r"""[\s'’"=]|px$""", "")
+        .str.replace("−", "-", literal=True)
+    )
     grouping = {}
     for mark in ",.":
         marked = cells.filter(cells.str.contains(mark, literal=True) & cells.str.contains(r"^[-+]?[\d.,]+$"))
@@ -52,59 +58,91 @@ def _numbers(frame: pl.DataFrame, source: str, separator: str, lines: np.ndarray
     return values.to_numpy()
 
 
-def _encode(column: pl.Series, blank: str) -> tuple[np.ndarray, list[str]]:
-    """Return each cell's index, and the distinct cells in order of first use."""
-    text = column.cast(pl.String).str.strip_chars().fill_null("")
+def _encode(frame: pl.DataFrame, column: str, blank: str) -> tuple[np.ndarray, list[str]]:
+    """Return each cell's index, and the distinct cells in order of first use. The column may be absent."""
+    if column not in frame.columns:
+        return np.zeros(len(frame), np.int64), [blank]
+    text = frame[column].cast(pl.String).str.strip_chars().fill_null("")
     names = text.unique(maintain_order=True)
     index = text.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
     return index, [name or blank for name in names.to_list()]
 
 
+def _matches(frame: pl.DataFrame, names: list[str], pattern: str) -> np.ndarray:
+    """Return the rows in which one of the named columns that the frame has matches a pattern."""
+    found = [frame[name].cast(pl.String).str.contains(pattern) for name in names if name in frame.columns]
+    return np.any([np.zeros(len(frame), bool), *(each.fill_null(False).to_numpy() for each in found)], axis=0)
+
+
+def _sort_rows(frame: pl.DataFrame, box: list[str], values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return which rows are meant as boxes, and which as boxes or as images that have none.
+
+    The rest are blank, or hold units, a repeated header, a footnote or a spreadsheet's totals.
+    """
+    is_box = ~np.isnan(values).all(axis=1)
+    is_row = is_box.copy()
+    others = frame.filter(~is_box)
+    is_image = _matches(others, ["image"], rf"(?i){IMAGE_SUFFIX}\s*$")
+    is_box[~is_row] = _matches(others, box, r"(?i)^\W*(\d|nan)") | (is_image & _matches(others, box, r"\S"))
+    is_row[~is_row] = is_image
+    is_row |= is_box
+    is_total = _matches(frame.tail(_FOOTER), ["image"], r"(?i)^\s*((grand )?totals?|sum|average|mean)\W*$")
+    is_row[-_FOOTER:] &= ~is_total
+    return is_box & is_row, is_row
+
+
+def _image_sizes(values: np.ndarray, boxes: np.ndarray) -> np.ndarray | None:
+    """Return the (N, 2) image size that each row gives, unless `width` and `height` are its box's."""
+    repeats = (abs(values - (boxes[:, 2:] - boxes[:, :2])) <= 1) & (values > 0) & (boxes[:, :2] > 1)
+    return None if repeats.any(axis=1).sum() > len(values) / 2 else values
+
+
+@np.errstate(all="ignore")
 def from_columns(frame: pl.DataFrame, found: Columns, source: str, unit: str = "row") -> Reading:
     """Read a frame whose columns are named by their positions in the table that `found` describes."""
+    frame = frame.rename({str(index): role for role, index in found.roles.items()})
     box = [str(index) for index in found.box]
-    role = {name: str(index) for name, index in found.roles.items()}
+    sized = list(_SIZE) if set(_SIZE) <= set(frame.columns) else []
     lines = np.arange(len(frame)) + found.skip_lines + 1
-
-    def blank(*names: str) -> np.ndarray:
-        cells = pl.col(names).cast(pl.String).str.strip_chars()
-        return frame.select(pl.all_horizontal(cells.is_null() | (cells == ""))).to_series().to_numpy()
-
-    def encoded(name: str, default: str) -> tuple[np.ndarray, list[str]]:
-        return _encode(frame[role[name]], default) if name in role else (np.zeros(len(frame), int), [default])
-
-    sized = [role[name] for name in ("image_width", "image_height") if name in role]
     values = _numbers(frame.select(box + sized), source, found.separator, lines)
-    numeric = ~np.isnan(values[:, : len(box)]).all(axis=1)
-    is_box = numeric
-    if not numeric.all():  # A row may be blank, or name an image that has no box.
-        is_box = ~blank(*box)
-        is_row = is_box | (~blank(role["image"]) if "image" in role else False)
+    is_box, is_row = _sort_rows(frame, box, values[:, : len(box)])
+    if not is_row.all():
         frame, values, lines, is_box = frame.filter(is_row), values[is_row], lines[is_row], is_box[is_row]
 
-    image_index, image_names = encoded("image", source)
-    sizes = None
-    if len(sized) == 2:
-        image_index, image_names, sizes = split_by_size(image_index, image_names, values[:, -2:])
-    skip = {WRONG_FIELDS: ~blank(_SURPLUS)} if _SURPLUS in frame.columns else {}
-    for reason in (DIFFICULT, CROWD):
-        index, flags = encoded(reason, "")
-        skip[reason] = np.array([is_set(flag) for flag in flags], bool)[index]
+    boxes = corners(values[:, : len(box)], found.layout)
+    image_index, image_names = _encode(frame, "image", source)
+    if (sizes := _image_sizes(values[:, -2:], boxes) if sized else None) is not None:
+        image_index, image_names, sizes = split_by_size(image_index, image_names, sizes)
     if not is_box.all():
-        frame, values, lines, image_index = (
+        frame, boxes, lines, image_index = (
             frame.filter(is_box),
-            values[is_box],
+            boxes[is_box],
             lines[is_box],
             image_index[is_box],
         )
-        skip = {reason: mask[is_box] for reason, mask in skip.items()}
-    boxes = values[:, : len(box)]
-    if found.layout == "points":
-        boxes = np.hstack([extreme(boxes.reshape(-1, 4, 2), axis=1) for extreme in (np.min, np.max)])
-    else:
-        boxes = corners(boxes, found.layout)
-    classes = encoded("label", UNNAMED)
+    skip = {WRONG_FIELDS: _matches(frame, [_SURPLUS], r"\S")}
+    for reason in (DIFFICULT, CROWD):
+        index, flags = _encode(frame, reason, "")
+        skip[reason] = np.array([is_set(flag) for flag in flags], bool)[index]
+    classes = _encode(frame, "label", UNNAMED)
     return Reading([source], boxes, lines, image_index, image_names, *classes, sizes, skip, unit=unit)
+
+
+def _body(data: bytes, found: Columns) -> memoryview:
+    """Return the rows under a table's title and header, spelled as Polars takes them."""
+    separator = found.separator.encode()
+    if b"\n" not in data[:HEAD]:
+        data = data.replace(b"\r", b"\n")
+    if separator == b" ":
+        data = re.sub(rb"(?m)^[ \t]+|(?<=[ \t])[ \t]+", b"", data).replace(b"\t", b" ")
+    elif separator + b' "' in data[:HEAD]:
+        data = data.replace(separator + b' "', separator + b'"')
+    if b"\r\r\n" in data[:HEAD]:  # Python's csv module writes this on Windows.
+        data = data.replace(b"\r\r\n", b"\n\n")
+    start = 0
+    for _ in range(found.skip_lines):
+        start = data.find(b"\n", start) + 1 or len(data)
+    return memoryview(data)[start:]
 
 
 def read(path: str) -> Reading:
@@ -114,28 +152,17 @@ def read(path: str) -> Reading:
     found = columns.from_text(head)
     if found is None:
         raise no_columns(path, repr(head.strip().partition("\n")[0][:120]))
-    if b"\r" in data and b"\n" not in data[:HEAD]:
-        data = data.replace(b"\r", b"\n")
-    if found.separator == " ":
-        data = re.sub(rb"(?m)^[ \t]+|(?<=[ \t])[ \t]+", b"", data).replace(b"\t", b" ")
-    elif f'{found.separator} "' in head:
-        data = data.replace(f'{found.separator} "'.encode(), f'{found.separator}"'.encode())
-    *_, body = data.split(b"\n", found.skip_lines)
-    if data.count(b"\n", 0, HEAD) < found.skip_lines:
-        body = b""
-    names = [*map(str, range(found.width)), _SURPLUS]
-    used = [str(index) for index in (*found.box, *found.roles.values())]
-    data = f"{found.separator.join(names)}\n".encode() + body
-    del body
+    header = found.separator.join([*map(str, range(found.width)), _SURPLUS])
+    data = b"\n".join([header.encode(), _body(data, found)])
     try:
         frame = pl.read_csv(
             data,
             separator=found.separator,
-            columns=[*used, _SURPLUS],
+            columns=[*map(str, found.used), _SURPLUS],
             infer_schema=False,
             truncate_ragged_lines=True,
         )
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise corrupt(path, error) from None
     return from_columns(frame, found, path, "line")
 
@@ -162,7 +189,7 @@ def read_frame(frame: Any) -> Reading:
         )
 
     try:
-        used = pl.DataFrame({str(index): series(index) for index in (*found.box, *found.roles.values())})
+        used = pl.DataFrame({str(index): series(index) for index in found.used})
         return from_columns(used, found, "the data frame")
     except pl.exceptions.PolarsError as error:
         raise InputError(f"the data frame's columns must hold numbers or text: {error}") from None

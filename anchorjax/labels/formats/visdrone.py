@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from anchorjax.labels.formats.yolo import name_classes
 from anchorjax.labels.origins import IGNORED
 from anchorjax.labels.reading import Reading, corners
 from anchorjax.labels.rows import read_rows
@@ -18,5 +17,5 @@ def read(files: Sequence[str]) -> Reading:
     reading = rows.reading(corners(rows.columns(0, 4), "xywh"), 5, rows.count == 8)
     score, category = rows.columns(4, 2).T
     reading.skip[IGNORED] = (score == 0) | np.isin(category, (0, 11))
-    name_classes(reading, dict(enumerate(_NAMES.split())))
+    reading.name_classes(dict(enumerate(_NAMES.split())))
     return reading

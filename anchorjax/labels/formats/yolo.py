@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from anchorjax.labels.reading import Reading, corners
+from anchorjax.labels.reading import WRONG_FIELDS, Reading, corners
 from anchorjax.labels.rows import Rows, read_rows
 
 BAD_CLASS = "class is not a whole number"
@@ -78,16 +78,7 @@ def read(
     class_id = rows.columns(0, 1)[:, 0]
     bad_class = (class_id < 0) | (class_id % 1 > 0)
     reading = rows.reading(boxes, 0, sound & ~bad_class)
-    reading.skip = {reason: ~sound for reason in reading.skip} | {BAD_CLASS: bad_class}
+    reading.skip = {WRONG_FIELDS: ~sound, BAD_CLASS: bad_class}
     reading.normalised = True
-    name_classes(reading, names or {})
+    reading.name_classes(names or {})
     return reading
-
-
-def name_classes(reading: Reading, names: Mapping[int, str]) -> None:
-    """Give numbered classes their names, and make each one's index its number where that is possible."""
-    found = reading.class_names
-    if all(label.isascii() and label.isdigit() and len(label) < 6 for label in found):
-        ids = [int(label) for label in found]
-        reading.class_index = np.array(ids or [0])[reading.class_index]
-        reading.class_names = [names.get(index, str(index)) for index in range(max([-1, *ids, *names]) + 1)]

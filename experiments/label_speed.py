@@ -1,0 +1,120 @@
+"""Time the label readers on generated sets: against the usual readers, and at ten times the size.
+
+Run `python -m experiments.label_speed [yolo] [coco] [scaling]`. `coco` needs pycocotools (`make peers`).
+Every rival runs in a fresh process, and its time includes its imports other than NumPy.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from anchorjax.labels import load
+from experiments.label_writers import WRITERS, generate, write_pictures
+from experiments.measure import machine, print_table, timed
+
+# Each leaves the number of boxes in `boxes`.
+OURS = "from anchorjax import load; boxes = len(load(path))"
+NUMPY_LOOP = """
+import glob
+boxes = len(np.concatenate([np.loadtxt(file, ndmin=2) for file in sorted(glob.glob(f"{path}/labels/*.txt"))]))
+"""
+PILLOW_LOOP = f"""{NUMPY_LOOP}
+from PIL import Image
+for file in sorted(glob.glob(f"{{path}}/images/*.jpg")):
+    with Image.open(file) as image:
+        image.size, image.getexif().get(274)
+"""
+PYCOCOTOOLS = "from pycocotools.coco import COCO; boxes = len((coco := COCO(path)).anns)"
+_HARNESS = """
+import json, re, sys, time
+import numpy as np
+path, start = sys.argv[2], time.perf_counter()
+exec(sys.argv[1])
+seconds = time.perf_counter() - start
+peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
+print(json.dumps([boxes, seconds, peak]))
+"""
+
+
+def _in_a_process(code: str, path: Path, boxes: int, repeats: int) -> tuple[float, float]:
+    """Return the median seconds and peak MiB of reading `path`."""
+    runs = []
+    for _ in range(repeats):
+        output = subprocess.check_output([sys.executable, "-c", _HARNESS, code, path], text=True)
+        runs.append(json.loads(output.splitlines()[-1]))
+    found, seconds, peak = map(statistics.median, zip(*runs, strict=True))
+    if found != boxes:
+        raise SystemExit(f"{found} boxes were read, not {boxes}")
+    return seconds, peak
+
+
+def _race(work: str, rival: str, code: str, path: Path, boxes: int, repeats: int) -> None:
+    ours, our_peak = _in_a_process(OURS, path, boxes, 3)
+    theirs, their_peak = _in_a_process(code, path, boxes, repeats)
+    print_table(
+        [work, "Seconds", "Peak MiB"],
+        [
+            ["anchorjax", f"{ours:.2f}", f"{our_peak:,.0f}"],
+            [rival, f"{theirs:.2f}", f"{their_peak:,.0f}"],
+            ["ratio", f"{theirs / ours:.1f}×", f"{their_peak / our_peak:.1f}×"],
+        ],
+    )
+
+
+def yolo(folder: Path) -> None:
+    """Race a loop over 120,000 files, which is COCO's size: without images, and with their headers."""
+    images = generate(120_000, 860_000)
+    path = WRITERS["yolo"](folder, images)
+    _race("120,000 YOLO files", "`np.loadtxt` for each", NUMPY_LOOP, path, 860_000, 3)
+    write_pictures(folder, images)
+    _race("The same, with image sizes", "`np.loadtxt` and Pillow for each", PILLOW_LOOP, path, 860_000, 1)
+
+
+def coco(folder: Path) -> None:
+    """Race pycocotools on a file like COCO's training set."""
+    path = WRITERS["coco"](folder, generate(120_000, 860_000))
+    _race(
+        f"COCO, 860,000 boxes, {path.stat().st_size / 1e6:.0f} MB",
+        "pycocotools",
+        PYCOCOTOOLS,
+        path,
+        860_000,
+        1,
+    )
+
+
+def scaling(folder: Path) -> None:
+    """Time every reader, warm, at a usual size and at ten times that."""
+    sets = generate(2_000, 14_000), generate(20_000, 140_000)
+
+    def rows() -> Iterator[list[str]]:
+        for name, write in WRITERS.items():
+            paths = [write(folder / f"{name}-{len(images)}", images) for images in sets]
+            usual, large = (timed(partial(load, path), repeats=3, warm_up=True)[0] for path in paths)
+            yield [name, f"{usual * 1000:.0f}", f"{large * 1000:.0f}", f"{large / usual:.1f}×"]
+
+    print_table(["Format", "2,000 images, 14,000 boxes (ms)", "Ten times that (ms)", "Growth"], rows())
+
+
+def main() -> None:
+    """Run the parts that the command line names, or all."""
+    parts = {part.__name__: part for part in (yolo, coco, scaling)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
+    names = parser.parse_args().parts or list(parts)
+    if not set(names) <= set(parts):
+        parser.error(f"the parts are {', '.join(parts)}")
+    print(machine("numpy", "polars", "msgspec", "lxml"))
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()
