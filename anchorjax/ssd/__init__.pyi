@@ -1,5 +1,3 @@
-from ..batches import pad as pad
-from ..suppression import nms as nms
 from .coding import decode as decode
 from .coding import encode as encode
 from .default_boxes import cell_shapes as cell_shapes
@@ -15,3 +13,6 @@ from .parameters import Parameters as Parameters
 from .parameters import preset as preset
 from .parameters import sizes_from_bounds as sizes_from_bounds
 from .scaling import estimate_prior_scaling as estimate_prior_scaling
+from .shared import Detections as Detections
+from .shared import nms as nms
+from .shared import pad as pad

@@ -1,6 +1,3 @@
-from ..batches import pad as pad
-from ..suppression import Detections as Detections
-from ..suppression import nms as nms
 from .assignment import encode as encode
 from .coding import Decoded as Decoded
 from .coding import decode as decode
@@ -13,3 +10,6 @@ from .losses import loss_v5 as loss_v5
 from .records import DenseTargets as DenseTargets
 from .records import LevelTargets as LevelTargets
 from .records import Targets as Targets
+from .shared import Detections as Detections
+from .shared import nms as nms
+from .shared import pad as pad
