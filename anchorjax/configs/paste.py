@@ -1,82 +1,61 @@
 """Anchors as text to paste into each framework's config."""
 
-import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-import numpy as np
+from anchorjax.configs.formats import darknet, keras_yolo3, mmdetection, plain, yolov5
+from anchorjax.configs.formats.common import Paste, pairs
+from anchorjax.detectors.protocol import Detector
+from anchorjax.errors import InputError
 
 if TYPE_CHECKING:
     from anchorjax.results import Check
 
+__all__ = ["FORMATS", "Paste", "for_framework", "pairs", "paste"]
 
-class Paste(NamedTuple):
-    """Where the text goes, the text, and what else the framework needs before it trains with it."""
-
-    where: str
-    text: str
-    notes: tuple[str, ...] = ()
+FORMATS = {
+    entry.name: entry
+    for entry in (
+        darknet.FORMAT,
+        darknet.REGION,
+        yolov5.FORMAT,
+        keras_yolo3.FORMAT,
+        mmdetection.FORMAT,
+        plain.FORMAT,
+    )
+}
 
 
 def paste(result: "Check") -> Paste:
-    """Return a result's anchors in the format of its detector's framework."""
-    return _FORMATS[result.setting.detector.framework](result)
+    """Return a result's anchors in the format of its detector's framework.
 
-
-def pairs(anchors: np.ndarray, separator: str = ", ") -> str:
-    """Return `w,h` pairs with two decimals, or with as many more as their values have.
-
-    >>> pairs(np.array([[10, 13.5], [0.123, 4]]))
-    '10.00,13.50, 0.123,4.00'
+    Raises:
+        InputError: That framework cannot express them.
     """
-    return separator.join(
-        ",".join(np.format_float_positional(side, min_digits=2) for side in wh) for wh in anchors
-    )
+    detector = result.setting.detector
+    FORMATS[detector.framework].require(detector)
+    return FORMATS[detector.framework].paste(result)
 
 
-def _plain(result: "Check") -> Paste:
-    return Paste("Anchors, as width,height in pixels", pairs(result.anchors, " "))
+def for_framework(detector: Detector, name: str) -> Detector:
+    """Return the detector, with its anchors to be printed for the framework `name`. The fit is unchanged.
+
+    Raises:
+        InputError: There is no such framework, or it cannot express this detector's anchors.
+
+    >>> from anchorjax.detectors.presets import PRESETS
+    >>> for_framework(PRESETS["yolov3"], "MMDet").framework
+    'mmdetection'
+    """
+    known = {_bare(word): entry for entry in FORMATS.values() for word in (entry.name, *entry.aliases)}
+    if (chosen := known.get(_bare(name))) is None:
+        raise InputError(f"format must be one of {', '.join(FORMATS)}; got {name!r}")
+    if chosen is darknet.FORMAT and detector.framework == darknet.REGION.name:
+        chosen = darknet.REGION  # A YOLOv2's own cfg wants cells.
+    chosen.require(detector)
+    return replace(detector, framework=chosen.name)
 
 
-def _yolov5(result: "Check") -> Paste:
-    rows = [
-        f"  - [{pairs(level.anchors)}]  # P{math.log2(level.stride):g}/{level.stride}"
-        for level in result.levels
-    ]
-    size = max(result.setting.detector.resize.size_wh)
-    notes = (
-        f"Train with: --cfg YOUR_MODEL.yaml --noautoanchor --img-size {size}",
-        "Without --cfg, or with --resume, the checkpoint's anchors win; without --noautoanchor, AutoAnchor "
-        "may replace these. An `anchors:` entry in the --hyp file overrides them too: remove it.",
-    )
-    return Paste("Paste into the model's YAML", "\n".join(["anchors:", *rows]), notes)
-
-
-_RETRAIN = "Darknet's weights hold no anchors: new anchors need training, and old weights need the old cfg."
-
-
-def _darknet(result: "Check") -> Paste:
-    notes, first = [], 0
-    for level in result.levels:
-        mask = ",".join(map(str, range(first, first := first + len(level.anchors))))
-        notes.append(
-            f"On stride {level.stride}: mask = {mask}, and in the layer before it "
-            f"filters = {len(level.anchors)} × (5 + classes)"
-        )
-    text = f"anchors = {pairs(result.anchors)}\nnum = {len(result.anchors)}"
-    return Paste("Paste into every [yolo] section of the cfg", text, (*notes, _RETRAIN))
-
-
-def _darknet_region(result: "Check") -> Paste:
-    stride, count = result.levels[0].stride, len(result.anchors)
-    text = f"anchors = {pairs((result.anchors / stride).round(7))}\nnum = {count}"
-    notes = (f"In the layer before it: filters = {count} × (5 + classes)", _RETRAIN)
-    return Paste(f"Paste into the [region] section of the cfg (in cells of {stride} px)", text, notes)
-
-
-_FORMATS: dict[str, Callable[["Check"], Paste]] = {
-    "plain": _plain,
-    "yolov5": _yolov5,
-    "darknet": _darknet,
-    "darknet-region": _darknet_region,
-}
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", str(name).lower())

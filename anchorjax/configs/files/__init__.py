@@ -1,0 +1,1 @@
+"""Model files, read with the position of every value, so that a rewrite changes nothing else."""
