@@ -50,6 +50,16 @@ def require_known(data: "Dataset", per_image: np.ndarray, need: str, way_out: st
         )
 
 
+def _unrounded(data: "Dataset") -> np.ndarray:
+    """Return normalised sizes, exact again where they are whole pixels written to six decimals.
+
+    The same boxes then give the same anchors in every format.
+    """
+    image_wh = data.image_size_wh.take(data.image_index, axis=0)
+    whole = np.maximum(np.rint(data.wh * image_wh), 1) / image_wh
+    return np.where(abs(whole - data.wh) < 1.01e-6, whole, data.wh)
+
+
 class InputBoxes(NamedTuple):
     """The boxes of a data set as the network sees them.
 
@@ -121,7 +131,7 @@ class Resize:
         scale = self.label_scale(data)
         way_out = f", or use --resize {'stretch' if data.normalised else 'none'}, which needs no size"
         require_known(data, scale, f"the resize rule {self.rule} needs it", way_out)
-        return data.wh * scale.take(data.image_index, axis=0)
+        return (_unrounded(data) if data.normalised else data.wh) * scale.take(data.image_index, axis=0)
 
     def apply(self, data: "Dataset") -> InputBoxes:
         """Resize every box of a data set, and leave out those that no trainer could use.

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from anchorjax.errors import InputError
@@ -44,6 +45,8 @@ def _load_yaml(path: str) -> Any:
     from ruamel.yaml import YAMLError
 
     text = read_text(path, LARGEST_MANIFEST)
+    if max(accumulate(1 if mark in "[{" else -1 for mark in re.findall(r"[][{}]", text)), default=0) > 256:
+        raise corrupt(path, RecursionError())  # The parser takes seconds to find this out.
     try:  # The base loader builds only text, lists and maps: no tag is run, and a class `no` stays "no".
         loader = Loader(typ="base", pure=True)
         loader.allow_duplicate_keys = True

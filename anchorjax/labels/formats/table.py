@@ -154,11 +154,14 @@ def read(path: str) -> Reading:
         raise no_columns(path, repr(head.strip().partition("\n")[0][:120]))
     header = found.separator.join([*map(str, range(found.width)), _SURPLUS])
     data = b"\n".join([header.encode(), _body(data, found)])
+    # A quote that opens no cell is an inch mark.
+    is_quoted = b'"' in data and (b'\n"' in data or f'{found.separator}"'.encode() in data)
     try:
         frame = pl.read_csv(
             data,
             separator=found.separator,
             columns=[*map(str, found.used), _SURPLUS],
+            quote_char='"' if is_quoted else None,
             infer_schema=False,
             truncate_ragged_lines=True,
         )

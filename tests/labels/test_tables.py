@@ -1,0 +1,129 @@
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from anchorjax import InputError
+from anchorjax.labels import Dataset, load
+from tests.labels.pieces import HEADER, places
+
+BOX = "a.jpg,640,480,cat,10,20,40,80\n"
+
+
+@pytest.fixture
+def table(tree):
+    return lambda text: load(tree({"t.csv": text}) / "t.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        " Y Max ,X-Max,Label,y_min,XMIN (px)\n80,40,cat,20,10\n",
+        ",x1,y1,x2,y2\n0,10,20,40,80\n",
+        "x0|y0|x1|y1\n10|20|40|80\n",
+        "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name\ncat,10,20,30,60,a.jpg\n",
+        "x_center  y_center  width  height\n 25  50  30  60\n",
+        "x1,y1,x2,y2,x3,y3,x4,y4\n10,30,30,20,40,70,20,80\n",
+        'sep=;\nWidth, height and more\n"xmin";"ymin";"xmax";"ymax";\n"10,0";20;40;80;\n;;;;\n',
+        "a.jpg,10,20,40,80,cat\nb.jpg,,,,,\n",
+        "a.jpg,10,20,40,80,cat,640,480\n",
+        f"{HEADER},px,px,,px,px,px,px\n{BOX}{HEADER}Total,640,480,,10,20,40,80\nExported on 3 May\n",
+        f'{HEADER}a.jpg,640,480,12" pipe,10,20,40,80\n',
+    ],
+)
+def test_layouts(text, table):
+    data = table(text)
+    assert (data.boxes_xyxy.tolist(), len(data.skipped)) == ([[10, 20, 40, 80]], 0)
+
+
+def test_each_bad_row_has_its_reason_and_line(table):
+    rows = [
+        "a.jpg,640,480,cat,10,5,20,5,40,5,80,5\n",
+        "\n",
+        "a.jpg,640,480,cat,n/a,20,40,80\n",
+        BOX,
+        "b.jpg,64,48,cat,1",
+    ]
+    data = table(f"Title\n\n{HEADER}{''.join(rows)}")
+    missing = "missing or not a number"
+    assert places(data) == [("wrong number of fields", 4), (missing, 6), (missing, 8)]
+    assert data.locate(0).endswith("t.csv, line 7")
+
+
+def test_a_bad_first_row_is_not_taken_for_a_title(table):
+    assert places(table("a.jpg,x,2,3,4,cat\n" + "a.jpg,1,2,3,4,cat\n" * 3)) == [
+        ("missing or not a number", 1)
+    ]
+
+
+def test_flags(table):
+    data = table("xmin,ymin,xmax,ymax,difficult,IsGroupOf\n0,0,4,5,0,-1\n0,0,4,5,TRUE,0\n0,0,4,5,,1.0\n")
+    assert places(data) == [("difficult", 3), ("crowd", 4)]
+
+
+def test_width_and_height_that_are_the_boxs_are_no_image_size(table):
+    assert np.isnan(table(f"{HEADER}a.jpg,30,60,cat,10,20,40,80\n").image_size_wh).all()
+
+
+def test_one_name_with_two_sizes_is_two_images(table):
+    data = table(f"{HEADER}{BOX}a.jpg,100,200,cat,1,2,3,4\n")
+    assert data.image_size_wh[data.image_index].tolist() == [[640, 480], [100, 200]]
+
+
+def test_thousands_separators(table):
+    assert table('w,h\n"1,200.5",30.25\n').wh.tolist() == [[1200.5, 30.25]]
+    assert table("w;h\n1.200,5;30,25\n").wh.tolist() == [[1200.5, 30.25]]
+    assert table("w;h\n12,500;130,250\n").wh.tolist() == [[12.5, 130.25]]
+    for text in ('w,h\n30,40\n"1,200",30\n', "w;h\n30;40\n1.200;30\n"):
+        with pytest.raises(InputError, match=r"line 3: '1.200' may have a thousands separator"):
+            table(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["filename,width,height\na.jpg,640,480\n", "pic,a,b,c,d,kind\n" + "a.jpg,1,2,3,4,cat\n" * 3]
+)
+def test_columns_are_not_guessed_at(text, table):
+    with pytest.raises(InputError, match="xmin, ymin, xmax, ymax"):
+        table(text)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+def test_data_frames(make):
+    columns = {
+        "image": ["a", "b", None],
+        "class": [3, 4, 4],
+        "x": [0, 0, 0],
+        "y": [0, 0, 0],
+        "w": [4.0, None, 2.5],
+    }
+    data = load(make(columns | {"h": ["5", "6", "7"]}), image_size=64)
+    assert (data.wh.tolist(), places(data)) == ([[4, 5], [2.5, 7]], [("missing or not a number", 2)])
+    assert data.class_names == ("3", "4") and (data.image_size_wh == 64).all()
+    with pytest.raises(InputError, match="no box columns"):
+        Dataset.from_frame(make(columns))
+
+
+@pytest.mark.parametrize("make", [np.array, jnp.array, list])
+def test_arrays(make):
+    boxes, sizes = make([[0.5, 0.5, 0.25, 0.5]] * 2), make([[100, 200], [400, 200]])
+    data = Dataset.from_arrays(boxes, layout="cxcywh", image_size=sizes, classes=make([7, 2]))
+    assert data.normalised and [data.class_names[index] for index in data.class_index] == ["7", "2"]
+    assert (data.wh * data.image_size_wh[data.image_index]).tolist() == [[25, 100], [100, 100]]
+
+
+@pytest.mark.parametrize(
+    ("boxes", "options", "message"),
+    [
+        (np.ones((2, 3)), {}, r"\(N, 4\); got \(2, 3\)"),
+        (np.ones((0, 2)), {}, "no boxes"),
+        ([[np.nan, 1]], {}, "not a number"),
+        ([[1, 2], [3]], {}, "must be an array"),
+        ([[1, 2]], {"classes": [1, 2]}, "one entry a box"),
+        ([[1, 2]], {"image_size": (1, 2, 3)}, "image_size"),
+        ([[1, 2]], {"layout": "hw"}, "layout"),
+    ],
+)
+def test_bad_arrays(boxes, options, message):
+    with pytest.raises(InputError, match=message):
+        Dataset.from_arrays(boxes, **options)
