@@ -19,6 +19,7 @@ from .results import Assessment as Assessment
 from .results import Check as Check
 from .results import Clustering as Clustering
 from .results import Fit as Fit
+from .results import Group as Group
 from .results import Level as Level
 from .results import Refinement as Refinement
 from .scoring import check as check
@@ -27,3 +28,7 @@ from .search.metrics import Metrics as Metrics
 from .search.objective import soft_objective as soft_objective
 from .search.summary import Summary as Summary
 from .search.summary import summarize as summarize
+from .service import Breakdown as Breakdown
+from .service import breakdown as breakdown
+from .verdicts import Verdict as Verdict
+from .verdicts import verdict as verdict

@@ -6,18 +6,19 @@ import jax
 import numpy as np
 import optax
 
+from anchorjax.bands import partition, solve_in_bands
 from anchorjax.checks import as_count, as_real, as_whole, seeded
 from anchorjax.detectors.presets import Model
 from anchorjax.errors import InputError, require_choice
-from anchorjax.problem import Options, pose
+from anchorjax.problem import Options, Problem, pose
 from anchorjax.resize import Size
-from anchorjax.results import Assessment, Clustering, Fit, Refinement
+from anchorjax.results import Assessment, Clustering, Fit, Group, Refinement
 from anchorjax.scoring import assess, holding, require_present, setting_of
 from anchorjax.search import kmeans as lloyd
 from anchorjax.search.ascent import Schedule, ascend
 from anchorjax.search.metrics import tally
 from anchorjax.search.shapes import Shapes
-from anchorjax.search.solver import solve
+from anchorjax.search.solver import Solution, solve
 
 
 def fit(
@@ -26,6 +27,7 @@ def fit(
     *,
     model: Model = "yolov5",
     anchors: object = None,
+    group_by: str | None = None,
     seed: int = 0,
     **options: Unpack[Options],
 ) -> Fit:
@@ -39,30 +41,57 @@ def fit(
         k: How many anchors: by default as many as the model has, or 9.
         model: A preset's name, a `Detector`, or None for plain clusters in any unit.
         anchors: (k, 2) input pixels to stand in for the model's own, as the baseline and as one more start.
+        group_by: "level" fits each level to the boxes of its sizes alone, and "quantile" to an equal share
+            of the boxes; "image-size" adds a whole fit for each size of image.
         seed: The same boxes and seed give the same anchors.
         **options: See `Options`.
 
     >>> fit([[10, 20]] * 5 + [[80, 40]] * 3, k=2, model=None).anchors.tolist()
     [[10.0, 20.0], [80.0, 40.0]]
     """
-    detector, rng = holding(model, anchors), seeded(seed)
-    problem = pose(data, detector if k is None else detector.with_count(k), **options)
-    space, present = problem.detector.space(), problem.detector.present()
-    comparable = present is not None and np.array_equal(present[0].levels, space.levels)
-    given = [present[1]] if present and comparable else []
-    solution = solve(space, problem.goal, problem.stages(space), rng, given)
-    fitted, start, *scored = assess(problem, space, [solution.parameters, solution.start, *given])
-    baseline = None if present is None else (scored or assess(problem, present[0], [present[1]]))[0]
-    if given and scored[0].score > fitted.score:
-        fitted = _best(fitted, *assess(problem, space, [space.settle(given[0])]))
+    return fit_problem(pose(data, holding(model, anchors, k), **options), seed, group_by)
+
+
+def fit_problem(problem: Problem, seed: int, group_by: str | None = None) -> Fit:
+    """Return the fit of a problem."""
+    space, present, rng = problem.detector.space(), problem.detector.present(), seeded(seed)
+    solution = search(problem, rng, group_by)
+    candidates = [solution.parameters, solution.start]
+    scored = assess(problem, space, candidates)
+    baseline = None if present is None else assess(problem, present[0], [present[1]])[0]
+    if baseline and baseline.score > scored[0].score and not group_by and (given := _given(problem)):
+        candidates.append(space.settle(given[0]))
+        scored += assess(problem, space, candidates[2:])
+    best = 2 if len(scored) > 2 and scored[2].score > scored[0].score else 0
+    groups = []
+    for name, group in (partition(problem, group_by) if group_by else {}).items():
+        if group.has_weight:
+            parameters = search(group, rng).parameters if group_by == "image-size" else candidates[best]
+            groups.append(Group(name, len(group), *assess(group, space, [parameters])))
     return Fit(
-        **vars(fitted),
-        boxes=len(problem.boxes.w),
+        **vars(scored[best]),
+        boxes=len(problem),
         setting=setting_of(problem),
         baseline=baseline,
-        start=start,
+        start=scored[1],
         history=solution.history,
+        groups=tuple(groups),
+        detector=problem.detector.with_parameters(candidates[best]),
     )
+
+
+def search(problem: Problem, rng: np.random.Generator, group_by: str | None = None) -> Solution:
+    """Solve a problem, with the detector's present anchors as one more start; or band by band."""
+    space = problem.detector.space()
+    if group_by not in (None, "image-size"):
+        return solve_in_bands(problem, space, group_by, rng)
+    return solve(space, problem.goal, problem.stages(space), rng, _given(problem))
+
+
+def _given(problem: Problem) -> list[np.ndarray]:
+    """Return the detector's present parameters, if they are as many as those to be fitted."""
+    present = problem.detector.present()
+    return [present[1]] if present and len(present[0].levels) == len(problem.detector.space().levels) else []
 
 
 def refine(
@@ -102,7 +131,9 @@ def refine(
     problem = pose(wh, holding(model, anchors), **options)
     space, given = require_present(problem.detector)
     settled = space.settle(given)
-    climbed = ascend(space, problem.goal, settled[None], problem.stages(space)[-1], schedule, optimizer)
+    climbed = ascend(
+        space, problem.goal, space.admit(settled)[None], problem.stages(space)[-1], schedule, optimizer
+    )
     start, *candidates = assess(problem, space, [given, space.settle(climbed.parameters[0]), settled])
     if np.allclose(space.project(given), given, rtol=1e-6, atol=0):
         candidates.append(start)

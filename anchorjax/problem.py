@@ -1,17 +1,18 @@
 """Turn what a caller passes into the one problem that every fit, check and refinement works on."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NotRequired, TypedDict, Unpack
+from typing import Any, NotRequired, Self, TypedDict, Unpack
 
 import numpy as np
 
 from anchorjax.checks import as_real, as_sizes, as_weights
 from anchorjax.detectors.presets import Model, choose_detector
 from anchorjax.detectors.protocol import Detector
-from anchorjax.errors import InputError
+from anchorjax.errors import InputError, require_choice
 from anchorjax.labels import Dataset
-from anchorjax.resize import Size
+from anchorjax.resize import Resize, Size
 from anchorjax.search.objective import Goal
 from anchorjax.search.space import Boxes, Space
 from anchorjax.search.summary import jitter, pool
@@ -24,15 +25,17 @@ class Options(TypedDict):
 
     Attributes:
         size: The input: 640, (640, 384) or "640x384".
+        other_sizes: More inputs that the same anchors must serve. The objective is the mean over all.
         resize: How a data set's images reach it: "letterbox", "stretch", "short-side" or "none".
         objective: The match: shape "iou" or side "ratio".
         recall_weight: The weight of the share of boxes whose best match is past the threshold.
         threshold: That threshold: by default 0.5 for IoU, and 0.25 for the ratio.
         scale_jitter: The objective sees each box scaled by U(1 - scale_jitter, 1 + scale_jitter).
-        weights: How much each box counts in the objective.
+        weights: How much each box counts in the objective; or "balanced", for each class to count equally.
     """
 
     size: NotRequired[Size | None]
+    other_sizes: NotRequired[Sequence[Size] | None]
     resize: NotRequired[str | None]
     objective: NotRequired[str | None]
     recall_weight: NotRequired[float | None]
@@ -50,32 +53,72 @@ class Problem:
         goal: What to maximise.
         scale_jitter: The reach of the scale augmentation to allow for.
         boxes: The boxes, in input pixels.
-        too_small: How many boxes of a data set were left out.
+        other_resizes: The other inputs that the anchors must serve.
+        data: The data set that the boxes come from, if any.
+        rows: Each box's row in that data set.
+        too_small: How many of its boxes were left out.
     """
 
     detector: Detector
     goal: Goal
     scale_jitter: float
     boxes: Boxes
+    other_resizes: tuple[Resize, ...] = ()
+    data: Dataset | None = None
+    rows: Any = None
     too_small: int = 0
+
+    def __len__(self) -> int:
+        return len(self.boxes.w)
+
+    @property
+    def has_weight(self) -> bool:
+        """Whether any box counts."""
+        return len(self) > 0 and (self.boxes.weights is None or self.boxes.weights.any())
+
+    @property
+    def has_images(self) -> bool:
+        """Whether the labels say which image each box is on."""
+        return self.data is not None and len(self.data.image_names) > 1
+
+    def take(self, index: np.ndarray) -> Self:
+        """Return the same problem on some of the boxes."""
+        return replace(
+            self, boxes=self.boxes.take(index), rows=None if self.data is None else self.rows[index]
+        )
+
+    def at_every_input(self) -> list[Boxes]:
+        """Return the boxes at the detector's input and at each other one."""
+        views, main = [self.boxes], self.detector.resize
+        for resize in self.other_resizes:
+            if self.data is None:
+                unit = np.array([main.size_wh], float)
+                factors = resize.image_scale(unit) / main.image_scale(unit)
+            else:
+                factors = (resize.label_scale(self.data) / main.label_scale(self.data))[self.images]
+            views.append(self.boxes.scaled(*factors.T))
+        return views
+
+    @cached_property
+    def images(self) -> np.ndarray:
+        """Each box's image. Without a data set, every box has its own."""
+        return np.arange(len(self)) if self.data is None else self.data.image_index[self.rows]
 
     @cached_property
     def trained_boxes(self) -> Boxes:
-        """The boxes as the objective sees them: spread over the scales of any augmentation."""
-        if not self.scale_jitter:
-            return self.boxes
-        return jitter(pool(self.boxes, [8192])[0], self.scale_jitter)
+        """The boxes as the objective sees them: at every input, and at every scale of the augmentation."""
+        boxes = Boxes.joined(self.at_every_input()) if self.other_resizes else self.boxes
+        return jitter(pool(boxes, [8192])[0], self.scale_jitter) if self.scale_jitter else boxes
 
     def stages(self, space: Space) -> tuple[Boxes, ...]:
         """Return the cells that a search of the space runs on."""
         stages = space.summarize(self.trained_boxes)
         if (spread := self.detector.spread()) is None:
             return stages
-        fine, shares = stages[-1], np.full(len(spread), _SPREAD_SHARE / len(spread))
-        both = zip(
-            fine._replace(weights=fine.weights * (1 - _SPREAD_SHARE)), (*spread.T, shares), strict=True
+        share = _SPREAD_SHARE / (1 - _SPREAD_SHARE) / len(spread)
+        return space.summarize(
+            Boxes.joined([stages[-1], Boxes(spread[:, 0], spread[:, 1], np.full(len(spread), share))])
         )
-        return space.summarize(Boxes(*map(np.concatenate, both)))
 
 
 def pose(source: object, model: Model, **options: Unpack[Options]) -> Problem:
@@ -83,6 +126,7 @@ def pose(source: object, model: Model, **options: Unpack[Options]) -> Problem:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     detector = choose_detector(model, size=options.get("size"), resize=options.get("resize"))
+    others = tuple(detector.resize.overruled(None, size) for size in options.get("other_sizes") or ())
     chosen: dict[str, Any] = vars(detector) | {name: x for name, x in options.items() if x is not None}
     # A detector's threshold belongs to its own match.
     threshold = chosen["threshold"] if chosen["objective"] == detector.objective else options.get("threshold")
@@ -90,22 +134,21 @@ def pose(source: object, model: Model, **options: Unpack[Options]) -> Problem:
     scale_jitter = as_real(chosen["scale_jitter"], "scale_jitter", 0, 1)
     if isinstance(source, Dataset):
         source.require_well_formed()
-        weights = as_weights(options.get("weights"), len(source))
-        wh, index, too_small = detector.resize.apply(source)
-        weights = None if weights is None else as_weights(weights[index], len(index))
+        data, (wh, rows, too_small) = source, detector.resize.apply(source)
     else:
-        wh, too_small = as_sizes(source, "wh"), 0
-        weights = as_weights(options.get("weights"), len(wh))
-        require_pixels(wh, "these boxes", detector)
-    return Problem(detector, goal, scale_jitter, Boxes(wh[:, 0], wh[:, 1], weights), too_small)
+        data, wh, rows, too_small = None, as_sizes(source, "wh"), None, 0
+        detector.require_pixels(wh, "these boxes")
+    boxes = Boxes(wh[:, 0], wh[:, 1], _weights(options.get("weights"), data, rows, len(wh)))
+    return Problem(detector, goal, scale_jitter, boxes, others, data, rows, too_small)
 
 
-def require_pixels(wh: np.ndarray, name: str, detector: Detector) -> None:
-    """Refuse sizes that are shares of the image where a detector needs pixels."""
-    sample = wh[:: len(wh) // 1000 + 1]
-    if detector.strides and (sample.max(axis=1) <= 1).mean() >= 0.95:
-        raise InputError(
-            f"{name} look normalised (their sides are at most 1), but {detector.name} needs input pixels. "
-            "Multiply them by the size of the resized image, or ask for plain clusters with --model none "
-            "(model=None)"
-        )
+def _weights(given: object, data: Dataset | None, rows: Any, count: int) -> np.ndarray | None:
+    if isinstance(given, str):
+        require_choice("weights, if not an array,", given, ["balanced"])
+        if data is None:
+            raise InputError("balanced weights need classes: pass a Dataset, or one weight for each box")
+        classes = data.class_index[rows]
+        given = 1 / np.bincount(classes)[classes]
+    elif data is not None and (weights := as_weights(given, len(data))) is not None:
+        given = weights[rows]
+    return as_weights(given, count)

@@ -74,6 +74,16 @@ class Check(Assessment):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
+class Group:
+    """A group of boxes: its name, their number, and its anchors with their scores on those boxes."""
+
+    name: str = field(metadata={"static": True})
+    boxes: int
+    fitted: Assessment
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
 class Fit(Check):
     """Fitted anchors.
 
@@ -81,11 +91,15 @@ class Fit(Check):
         baseline: The anchors that the detector had, if any.
         start: The best start, before any ascent: for a YOLO, K-means++ clusters brought into range.
         history: The leading start's soft objective at each step, on the cells of that step's stage.
+        groups: With `group_by`, each group of boxes and the anchors that were fitted to it.
+        detector: The detector with these anchors as its present ones, ready for `check` or `breakdown`.
     """
 
     baseline: Assessment | None
     start: Assessment
     history: np.ndarray
+    groups: tuple[Group, ...]
+    detector: Detector = field(metadata={"static": True})
 
 
 @jax.tree_util.register_dataclass

@@ -8,7 +8,7 @@ import numpy as np
 from anchorjax.detectors.presets import Model, choose_detector
 from anchorjax.detectors.protocol import Detector
 from anchorjax.errors import InputError
-from anchorjax.problem import Options, Problem, pose, require_pixels
+from anchorjax.problem import Options, Problem, pose
 from anchorjax.results import Assessment, Check, Level, Setting
 from anchorjax.search.metrics import Metrics, tally
 from anchorjax.search.space import Space
@@ -44,28 +44,28 @@ def check(
         anchors: (k, 2) input pixels, finest level first, to stand in for the model's own.
         **options: See `Options`.
     """
-    problem = pose(data, holding(model, anchors), **options)
+    return check_problem(pose(data, holding(model, anchors), **options))
+
+
+def check_problem(problem: Problem) -> Check:
+    """Return the assessment of a problem's present anchors."""
     space, parameters = require_present(problem.detector)
     (present,) = assess(problem, space, [parameters])
-    return Check(**vars(present), boxes=len(problem.boxes.w), setting=setting_of(problem))
+    return Check(**vars(present), boxes=len(problem), setting=setting_of(problem))
 
 
-def holding(model: Model, anchors: object) -> Detector:
-    """Return the detector, with `anchors` in place of its own if they are given."""
+def holding(model: Model, anchors: object, k: int | None = None) -> Detector:
+    """Return the detector, with `anchors` in place of its own and `k` anchors to fit, where given."""
     detector = choose_detector(model)
     if anchors is not None:
         detector = detector.with_anchors(anchors)
-        space, parameters = require_present(detector)
-        require_pixels(space.anchors(parameters), "these anchors", detector)
-    return detector
+    return detector if k is None else detector.with_count(k)
 
 
 def require_present(detector: Detector) -> tuple[Space, np.ndarray]:
     """Return the detector's present parameters, with their space."""
     if (present := detector.present()) is None:
-        raise InputError(
-            "there are no anchors to score: give some with --anchors (anchors=), or name a model"
-        )
+        raise InputError(f"the model {detector.name} has no anchors yet: give some with --anchors (anchors=)")
     return present
 
 
@@ -73,7 +73,7 @@ def assess(problem: Problem, space: Space, candidates: Sequence[np.ndarray]) -> 
     """Score sets of parameters from one space."""
     detector, boxes = problem.detector, problem.boxes
     plain = trained = tally(space, problem.goal, candidates, boxes._replace(weights=None))
-    if problem.trained_boxes.weights is not None:
+    if problem.trained_boxes is not boxes or boxes.weights is not None:
         trained = tally(space, problem.goal, candidates, problem.trained_boxes)
     assessments = []
     for parameters, (metrics, _, wins), (_, score, _) in zip(candidates, plain, trained, strict=True):

@@ -2,9 +2,10 @@
 
 import typer
 
+from anchorjax.cli.check import check
 from anchorjax.cli.command import command
 from anchorjax.cli.demo import demo
-from anchorjax.cli.fit import check, fit
+from anchorjax.cli.fit import fit
 from anchorjax.cli.inspect import inspect
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

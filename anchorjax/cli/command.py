@@ -12,6 +12,13 @@ from anchorjax.errors import InputError
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 
 
+def panel(title: str) -> Callable[..., Any]:
+    """Return a maker of options, from a metavar, a help text and any names, that `--help` shows together."""
+    return lambda metavar, help, *names: typer.Option(
+        *names, metavar=metavar, help=help, rich_help_panel=title
+    )
+
+
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Give Typer a flag for each field of the function's dataclass parameters, so commands can share them."""
     parameters = inspect.signature(function).parameters.values()

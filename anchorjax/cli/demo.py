@@ -6,9 +6,10 @@ from pathlib import Path
 import typer
 
 from anchorjax.cli.command import JsonFlag
-from anchorjax.cli.fit import GoalFlags, fit
+from anchorjax.cli.fit import OutputFlags, fit
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import ModelFlags
+from anchorjax.cli.search_flags import AnchorFlags, GoalFlags
 
 
 def demo(model: ModelFlags, json: JsonFlag = False) -> None:
@@ -18,4 +19,4 @@ def demo(model: ModelFlags, json: JsonFlag = False) -> None:
     typer.echo("These labels are generated, not real. For yours, run: anchorjax fit LABELS\n", err=json)
     with tempfile.TemporaryDirectory() as folder:
         labels = write_street_scenes(Path(folder, "labels.csv"))
-        fit(LabelFlags([str(labels)]), model, GoalFlags(), json=json)
+        fit(LabelFlags([str(labels)]), model, AnchorFlags(), GoalFlags(), OutputFlags(), json=json)

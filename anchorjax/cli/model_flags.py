@@ -1,15 +1,22 @@
 """The flags that describe the user's detector."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from anchorjax.cli.command import panel
 from anchorjax.detectors.presets import PRESETS, choose_detector
 from anchorjax.detectors.protocol import Detector
 from anchorjax.resize import RULES
 
-PANEL = "Model"
+flag = panel("Model")
+
+AnchorsFlag = Annotated[
+    str | None,
+    flag(
+        '"10,13 16,30 …"', "Your present anchors, in place of the model's: input pixels, finest level first."
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -18,23 +25,21 @@ class ModelFlags:
 
     model: Annotated[
         str,
-        typer.Option(
-            metavar="NAME", help=f"{', '.join(PRESETS)}; or none, for plain clusters.", rich_help_panel=PANEL
-        ),
+        flag("NAME|FILE", f"Your .cfg or .yaml; one of {', '.join(PRESETS)}; or none, for plain clusters."),
     ] = "yolov5"
     size: Annotated[
-        str | None,
-        typer.Option(metavar="640|WxH", help="The input size, if not the model's.", rich_help_panel=PANEL),
+        list[str] | None, flag("640|WxH", "The input size, if not the model's. Repeat it to serve several.")
     ] = None
     resize: Annotated[
-        str | None,
-        typer.Option(
-            metavar="RULE",
-            help=f"How images reach the input, if not the model's way: {', '.join(RULES)}.",
-            rich_help_panel=PANEL,
-        ),
+        str | None, flag("RULE", f"How images reach the input, if not the model's way: {', '.join(RULES)}.")
     ] = None
+    hyp: Annotated[Path | None, flag("FILE", "YOLOv5's hyperparameter file, for anchor_t and scale.")] = None
 
     def detector(self) -> Detector:
         """Return the detector; its `resize` is what the flags ask for."""
-        return choose_detector(self.model, size=self.size, resize=self.resize)
+        detector = choose_detector(self.model, size=self.size[0] if self.size else None, resize=self.resize)
+        if self.hyp is None:
+            return detector
+        from anchorjax.configs.read import with_hyp
+
+        return with_hyp(detector, self.hyp)

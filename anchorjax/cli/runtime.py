@@ -1,8 +1,24 @@
 """Set JAX up for one short command. The library itself changes none of JAX's settings."""
 
 import os
+from typing import TYPE_CHECKING
 
 import platformdirs
+
+from anchorjax.cli.label_flags import LabelFlags
+from anchorjax.detectors.protocol import Detector
+from anchorjax.report.progress import progress
+
+if TYPE_CHECKING:
+    from anchorjax.labels import Dataset
+
+
+def prepare(labels: LabelFlags, detector: Detector) -> "Dataset":
+    """Read the labels, and only then start JAX, so that a mistake in them is reported at once."""
+    with progress("Reading labels"):
+        data = labels.load(detector.resize)
+    start_jax()
+    return data
 
 
 def start_jax() -> None:

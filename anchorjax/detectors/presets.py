@@ -1,6 +1,10 @@
 """The detectors known by name, with the anchors that their authors published."""
 
+import os
+import re
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 
 from anchorjax.detectors.protocol import Detector
 from anchorjax.detectors.yolo import Yolo, parse_anchors
@@ -29,7 +33,7 @@ def _ultralytics(name: str, size: int, strides: tuple[int, ...], anchors: str) -
 
 
 PRESETS: dict[str, Detector] = {
-    detector.name: detector
+    detector.name: replace(detector, is_stock=True)
     for detector in (
         _darknet("yolov2", 416, (32,), _V2_CELLS, unit=32),
         _darknet("yolov3", 416, (8, 16, 32), _V3),
@@ -46,14 +50,25 @@ PLAIN_CLUSTERS = Yolo(
     name="none", resize=Resize("letterbox", (640, 640)), scale_jitter=0.0, framework="plain"
 )
 
-Model = str | Detector | None
+Model = str | PathLike[str] | Detector | None
 
 
 def choose_detector(model: Model, *, size: Size | None = None, resize: str | None = None) -> Detector:
     """Return the detector that `model` names, with the input size and resize rule that are given."""
-    if not isinstance(model, Detector):
-        name = str(model).strip().lower().replace("_", "-")
-        if name not in (*PRESETS, "none"):
-            raise InputError(f"model must be one of {', '.join(PRESETS)} or none; got {model!r}")
-        model = PRESETS.get(name, PLAIN_CLUSTERS)
-    return replace(model, resize=model.resize.overruled(resize, size))
+    detector = model if isinstance(model, Detector) else _named(model)
+    return replace(detector, resize=detector.resize.overruled(resize, size))
+
+
+def _named(model: object) -> Detector:
+    name = str(model).strip().lower().replace("_", "-")
+    if not isinstance(model, PathLike) and name in (*PRESETS, "none"):
+        return PRESETS.get(name, PLAIN_CLUSTERS)
+    if isinstance(model, str | PathLike) and (Path(model).suffix or os.path.lexists(model)):
+        from anchorjax.configs.read import read_model
+
+        return read_model(Path(model))
+    if re.match(r"yolo-?v?([89]|[12]\d)(?!\d)|yolov\d\w?u$|yolox", name):
+        raise InputError(
+            f"{model} has no anchor boxes, so there is nothing to fit: it predicts boxes from points"
+        )
+    raise InputError(f"model must be a config file, none, or one of {', '.join(PRESETS)}; got {model!r}")

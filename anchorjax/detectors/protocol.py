@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from anchorjax.errors import InputError
 from anchorjax.resize import Resize
 
 if TYPE_CHECKING:
@@ -25,9 +26,12 @@ class Detector:
         recall_weight: The default weight of the share of boxes that pass the match's threshold.
         scale_jitter: The default reach of its trainer's scale augmentation.
         framework: Whose config format its anchors are printed in.
+        is_stock: Whether its present anchors are those that its authors published.
         config: The file that it was read from, if any.
         notes: What its user should hear about that file.
     """
+
+    start_name: ClassVar[str] = "start"  # What reports call the best start of a search.
 
     name: str
     resize: Resize
@@ -37,8 +41,19 @@ class Detector:
     recall_weight: float = 0.1
     scale_jitter: float = 0.0
     framework: str = "plain"
+    is_stock: bool = False
     config: Path | None = None
     notes: tuple[str, ...] = ()
+
+    def require_pixels(self, wh: "np.ndarray", name: str) -> None:
+        """Refuse (N, 2) sizes that are shares of the image, unless this is for plain clusters."""
+        sample = wh[:: len(wh) // 1000 + 1]
+        if self.strides and (sample.max(axis=1) <= 1).mean() >= 0.95:
+            raise InputError(
+                f"{name} look normalised (their sides are at most 1), but {self.name} needs input pixels. "
+                "Multiply them by the size of the resized image, or ask for plain clusters with --model none "
+                "(model=None)"
+            )
 
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit."""
@@ -48,6 +63,10 @@ class Detector:
         """Return this detector with `anchors`, (k, 2) input pixels, as its present ones."""
         raise NotImplementedError
 
+    def with_parameters(self, parameters: "np.ndarray") -> Self:
+        """Return this detector with parameters from its `space` as its present ones."""
+        raise NotImplementedError
+
     def space(self) -> "Space":
         """Return the parameters that the solver may choose from."""
         raise NotImplementedError
@@ -55,6 +74,14 @@ class Detector:
     def present(self) -> "tuple[Space, np.ndarray] | None":
         """Return the parameters that it has now and the space that they belong to, if it has any."""
         raise NotImplementedError
+
+    def fault(self) -> str | None:
+        """Return a sentence on why its present anchors cannot work, however well they match; or None."""
+        return None
+
+    def discards(self, w: "np.ndarray", h: "np.ndarray") -> "np.ndarray":
+        """Return which boxes, in input pixels, its trainer throws away."""
+        return (w <= 0) | (h <= 0)
 
     def spread(self) -> "np.ndarray | None":
         """Return (M, 2) sizes that get a little of the weight, to keep apart anchors that have no boxes."""

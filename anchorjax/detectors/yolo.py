@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from anchorjax.checks import as_count, as_sizes
+from anchorjax.checks import MOST_ANCHORS, as_count, as_sizes, as_whole
 from anchorjax.detectors.protocol import Detector
 from anchorjax.errors import InputError
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # An anchor on stride s keeps √(w·h) between these multiples of s: see docs/method.md.
 LEAST_CELLS, MOST_CELLS = 2, 12
 LEAST_SIDE = 1.0
+_SLACK = 1.03  # An anchor on the edge of its range stays within it when it is rounded to whole pixels.
 
 
 def parse_anchors(text: str) -> np.ndarray:
@@ -41,13 +43,17 @@ class Yolo(Detector):
         counts: How many anchors to fit on each level, finest first.
         anchors: Its present anchors in input pixels, a tuple of (width, height) pairs for each level.
         idle: Which of those, counted through the levels, no head trains: a box that prefers one is lost.
+        pinned: (width, height) pairs that must be among the fitted anchors.
     """
+
+    start_name: ClassVar[str] = "K-means++"
 
     scale_jitter: float = 0.5
     framework: str = "darknet"
     counts: tuple[int, ...] = (9,)
     anchors: tuple[tuple[tuple[float, float], ...], ...] = ()
     idle: tuple[int, ...] = ()
+    pinned: tuple[tuple[float, float], ...] = ()
 
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit, shared equally among the levels."""
@@ -63,12 +69,37 @@ class Yolo(Detector):
             )
         return replace(self, counts=(k // levels,) * levels)
 
+    def with_counts(self, counts: Sequence[int]) -> Self:
+        """Return this detector with `counts` anchors to fit on its levels, finest first."""
+        if len(counts) != (levels := max(len(self.strides), 1)):
+            raise InputError(f"{self.name} needs {levels} counts, one for each level; got {len(counts)}")
+        counts = tuple(as_whole(count, "each level's count", 1, MOST_ANCHORS) for count in counts)
+        as_count(sum(counts))
+        return replace(self, counts=counts)
+
+    def with_pinned(self, anchors: object) -> Self:
+        """Return this detector with anchors, text or (n, 2) input pixels, that a fit must keep."""
+        return replace(self, pinned=tuple(map(tuple, self._pairs(anchors, "pinned anchors").tolist())))
+
     def with_anchors(self, anchors: object) -> Self:
         """Return this detector with `anchors` as its present ones: text or (k, 2), finest level first."""
-        pairs = as_sizes(parse_anchors(anchors) if isinstance(anchors, str) else anchors, "anchors")
-        counted = self.with_count(len(pairs))
-        levels = np.split(pairs.astype(float), np.cumsum(counted.counts)[:-1])
-        return replace(counted, anchors=tuple(tuple(map(tuple, level.tolist())) for level in levels))
+        pairs = self._pairs(anchors, "anchors")
+        return self.with_count(len(pairs)).with_parameters(pairs)
+
+    def with_parameters(self, parameters: np.ndarray) -> Self:
+        """Return this detector with (k, 2) anchors, `counts` to a level, as its present ones."""
+        levels = np.split(parameters, np.cumsum(self.counts)[:-1])
+        return replace(
+            self,
+            anchors=tuple(tuple(map(tuple, level.tolist())) for level in levels),
+            idle=(),
+            is_stock=False,
+        )
+
+    def _pairs(self, anchors: object, name: str) -> np.ndarray:
+        pairs = as_sizes(parse_anchors(anchors) if isinstance(anchors, str) else anchors, name).astype(float)
+        self.require_pixels(pairs, f"these {name}")
+        return pairs
 
     def size_ranges(self) -> np.ndarray:
         """Return the least and the greatest √(w·h) of each level."""
@@ -77,17 +108,61 @@ class Yolo(Detector):
         least[0], most[-1] = 0, math.inf
         return np.stack([least, most], axis=1)
 
+    def level_cuts(self) -> np.ndarray:
+        """Return the √(w·h) between each level and the next: the middle of what both can serve."""
+        least, most = self.size_ranges().T
+        return np.sqrt(most[:-1] * least[1:])
+
     def space(self) -> "Shapes":
-        """Return free shapes, each within the range of its level."""
+        """Return free shapes, each within its level's range, and the pins on the levels that suit them."""
         from anchorjax.search.shapes import Shapes
 
-        return Shapes.within(self.size_ranges(), self.counts, least_side=LEAST_SIDE if self.strides else 0)
+        counts = self.with_counts(self.counts).counts
+        space = Shapes.within(self.size_ranges(), counts, least_side=LEAST_SIDE if self.strides else 0)
+        for pin in sorted(set(self.pinned), key=math.prod):
+            size, (least, most) = math.sqrt(math.prod(pin)), space.size_ranges.T
+            slots = np.flatnonzero((least <= size) & (size <= most) & ~space.pins.any(axis=1))
+            if not len(slots):
+                raise InputError(
+                    f"no level that can serve the pinned anchor {pin[0]:g},{pin[1]:g} has room for it"
+                )
+            natural = np.searchsorted(self.level_cuts(), size)
+            space.pins[slots[np.abs(space.levels[slots] - natural).argmin()]] = pin
+        return space
 
     def present(self) -> "tuple[Shapes, np.ndarray] | None":
         """Return the present anchors, with a space that has their counts."""
         if not self.anchors:
             return None
-        return replace(self, counts=tuple(map(len, self.anchors))).space(), np.concatenate(self.anchors)
+        space = replace(self, counts=tuple(map(len, self.anchors)), pinned=()).space()
+        space.idle[list(self.idle)] = True
+        return space, np.concatenate(self.anchors, dtype=float)
+
+    def fault(self) -> str | None:
+        """Name the present anchors that are outside their level's range."""
+        strays = [
+            (w, h, stride, f"at least {least:g}" if math.sqrt(w * h) < least else f"at most {most:g}")
+            for stride, (least, most), level in zip(
+                self.strides, self.size_ranges(), self.anchors, strict=False
+            )
+            for w, h in level
+            if not least / _SLACK <= math.sqrt(w * h) <= most * _SLACK
+        ]
+        if not strays:
+            return None
+        w, h, stride, bound = strays[-1]
+        return (
+            f"{len(strays)} of the present anchors lie outside their level's range, which trains a worse "
+            f"detector however well they match: {w:g},{h:g} is on stride {stride}, where √(w·h) should be "
+            f"{bound}."
+        )
+
+    def discards(self, w: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """YOLOv5 drops a box with a side of 2 px or less, or of 100:1; Darknet one with a side under 1 px."""
+        short, long = np.minimum(w, h), np.maximum(w, h)
+        if self.objective == "ratio":
+            return (short <= 2) | (long / 100 >= short)
+        return short < (1 if self.strides else 0)
 
     def spread(self) -> np.ndarray | None:
         """Return sizes from one cell to the whole input, from 1:4 to 4:1, if a level can be empty."""

@@ -59,6 +59,12 @@ def tally(space: Space, goal: Goal, candidates: Sequence[np.ndarray], boxes: Box
     return [Tally(Metrics(*mean[:5]), mean[5], row[7:]) for mean, row in zip(means, sums, strict=True)]
 
 
+def match_each(space: Space, goal: Goal, parameters: np.ndarray, boxes: Boxes) -> Matches:
+    """Return how each box fares."""
+    chunks = [jax.device_get(results[0][1]) for results in _sweep(space, goal, [parameters], boxes)]
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(boxes.w)], *chunks)
+
+
 def _sweep(
     space: Space, goal: Goal, candidates: Sequence[np.ndarray], boxes: Boxes
 ) -> Iterator[list[tuple[Array, Matches]]]:
@@ -102,8 +108,9 @@ def _score(
         iou, ratio = space.iou(parameters, boxes), ratios(space.anchors(parameters), boxes)
         match = iou if goal.objective == "iou" else ratio
         winner = jnp.where(match == match.max(axis=0, keepdims=True), slots, len(slots) - 1).min(axis=0)
-        matched = (ratio > THRESHOLDS["ratio"]).sum(axis=0, dtype=ratio.dtype)
-        return iou.max(axis=0), ratio.max(axis=0), matched, winner
+        matched = ((ratio > THRESHOLDS["ratio"]) & ~space.idle[:, None]).sum(axis=0, dtype=ratio.dtype)
+        trained = ~((winner[None] == slots) & space.idle[:, None]).any(axis=0)
+        return iou.max(axis=0) * trained, ratio.max(axis=0) * trained, matched, winner
 
     rows = jax.tree.map(lambda column: column.reshape(-1, 256), chunk)
     iou, ratio, matched, winner = (part.ravel() for part in map_rows(best, rows, in_turn=in_turn))
@@ -112,4 +119,4 @@ def _score(
     values = [1, iou, iou >= THRESHOLDS["iou"], ratio * reached, reached, matched, worth]
     sums = jnp.stack([(value * chunk.weights).sum() for value in values])
     wins = jnp.where(winner[None] == slots, chunk.weights[None], 0).sum(axis=1)
-    return jnp.concatenate([sums, wins]), Matches(iou, ratio, worth, winner)
+    return jnp.concatenate([sums, wins]), Matches(iou, ratio, worth, winner.astype(jnp.int32))

@@ -25,24 +25,34 @@ class Shapes(NamedTuple):
     Attributes:
         levels: (k,) the level of each anchor.
         size_ranges: (k, 2) the least and the greatest √(w·h) of each anchor.
+        pins: (k, 2) the value of each anchor that may not move, and zeros for the others.
+        idle: (k,) whether each anchor is on no head.
         least_side: No side is shorter.
     """
 
     levels: Any
     size_ranges: Any
+    pins: Any
+    idle: Any
     least_side: Any
 
     @classmethod
     def within(cls, size_ranges: np.ndarray, counts: Sequence[int], *, least_side: float) -> Self:
         """Return `counts` anchors on each level, with a row of `size_ranges` for each level."""
         levels = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-        least_side = max(least_side, SMALLEST_SIDE)
-        return cls(levels, size_ranges[levels].clip(least_side, LARGEST_SIDE), np.float64(least_side))
+        least, k = np.float64(max(least_side, SMALLEST_SIDE)), len(levels)
+        return cls(
+            levels, size_ranges[levels].clip(least, LARGEST_SIDE), np.zeros((k, 2)), np.zeros(k, bool), least
+        )
 
     @classmethod
     def free(cls, k: int) -> Self:
         """Return `k` anchors of any size."""
         return cls.within(np.array([[0, math.inf]]), [k], least_side=0)
+
+    def part(self, slots: np.ndarray) -> Self:
+        """Return the space of some of the anchors."""
+        return jax.tree.map(lambda field: field[slots] if field.ndim else field, self)
 
     def anchors(self, parameters: Any) -> Any:
         """Return the parameters."""
@@ -57,9 +67,8 @@ class Shapes(NamedTuple):
         wh = parameters.clip(self.least_side, LARGEST_SIDE)
         size = (wh[:, :1] * wh[:, 1:]) ** 0.5
         allowed = size.clip(self.size_ranges[:, :1], self.size_ranges[:, 1:])
-        return (wh * (allowed / size)).clip(
-            self.least_side, allowed * (allowed / self.least_side).clip(max=1e18)
-        )
+        longest = allowed * (allowed / self.least_side).clip(max=LARGEST_SIDE)
+        return (wh * (allowed / size)).clip(self.least_side, longest) * (self.pins == 0) + self.pins
 
     def summarize(self, boxes: Boxes) -> tuple[Boxes, ...]:
         """Pool the boxes by size."""
@@ -72,21 +81,31 @@ class Shapes(NamedTuple):
         ranked = found.centres_wh[np.argsort(found.loss, kind="stable")].astype(float)
         # Restarts tend to agree, and know nothing of the ranges, so the worse half is scattered.
         ranked[LANES // 2 :] *= np.exp(rng.normal(0, _SCATTER, ranked[LANES // 2 :].shape))
-        return np.stack([self.project(_by_area(centres)) for centres in ranked])
+        return np.stack([self.admit(centres) for centres in ranked])
 
-    def settle(self, parameters: np.ndarray) -> np.ndarray:
-        """Round the anchors within their ranges, move twins apart, and order them by area.
+    def admit(self, parameters: np.ndarray) -> np.ndarray:
+        """Let each pin take the place of the anchor nearest to it, and hand the others out by area.
 
         The ranges rise with the level, so anchors that are within range stay so when they are sorted.
         """
-        wanted = self.project(_by_area(parameters))
-        scale = 10.0 ** decimals(wanted)
-        anchors = self._rounded(wanted, scale)
-        for slot in range(1, len(anchors)):
+        free, arranged = ~self.pins.any(axis=1), self.pins.copy()
+        for pin in self.pins[~free]:
+            parameters = np.delete(parameters, _gaps(parameters, pin).argmin(), axis=0)
+        arranged[free] = parameters[np.lexsort((parameters[:, 0], parameters.prod(axis=1)))]
+        return self.project(arranged)
+
+    def settle(self, parameters: np.ndarray) -> np.ndarray:
+        """Round the anchors within their ranges, move twins apart, and order each level by area."""
+        wanted = self.admit(parameters)
+        scale, placed = 10.0 ** decimals(wanted), self.pins.any(axis=1)
+        anchors = np.where(placed[:, None], self.pins, self._rounded(wanted, scale))
+        for slot in np.flatnonzero(~placed):
             nudges = _nudges()
-            while (np.abs(np.log(anchors[:slot] / anchors[slot])).max(axis=1) < math.log(_APART)).any():
+            while (_gaps(anchors[placed], anchors[slot]) < math.log(_APART)).any():
                 anchors[slot] = self._rounded(self.project(wanted * next(nudges)), scale)[slot]
-        return _by_area(anchors)
+            placed[slot] = True
+        # Rounding and nudging may swap two neighbours; only pins hold an anchor to its level.
+        return anchors[np.lexsort((anchors[:, 0], anchors.prod(axis=1), self.levels * self.pins.any()))]
 
     def _rounded(self, wh: np.ndarray, scale: float) -> np.ndarray:
         nearest = np.round(wh * scale) / scale
@@ -101,8 +120,9 @@ def decimals(anchors_wh: np.ndarray) -> int:
     return max(2, 2 - math.floor(math.log10(anchors_wh.min()) + 1e-9))
 
 
-def _by_area(wh: np.ndarray) -> np.ndarray:
-    return wh[np.lexsort((wh[:, 0], wh.prod(axis=1)))]
+def _gaps(anchors_wh: np.ndarray, wh: np.ndarray) -> np.ndarray:
+    """Return how far each anchor is from `wh`, in logs, on the side where they differ more."""
+    return np.abs(np.log(anchors_wh) - np.log(wh)).max(axis=1)
 
 
 def _nudges() -> Iterator[np.ndarray]:

@@ -33,7 +33,7 @@ def solve(
 ) -> Solution:
     """Search from the space's own starts and from those `given`, on the cells of each stage in turn."""
     starts = space.starts(stages[0], rng)
-    parameters, history = np.stack([*map(space.project, given), *starts]), []
+    parameters, history = np.stack([*map(space.admit, given), *starts]), []
     for cells, survivors, schedule in zip(stages, SURVIVORS, _SCHEDULES, strict=True):
         parameters, _, curves = ascend(space, goal, parameters[:survivors], cells, schedule)
         history.append(curves[0])

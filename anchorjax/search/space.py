@@ -1,7 +1,9 @@
 """What the solver sees: weighted boxes, and a space of parameters that give anchors."""
 
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, Self
 
+import jax
 import numpy as np
 from jax import Array
 
@@ -30,6 +32,19 @@ class Boxes(NamedTuple):
     h: Any
     weights: Any = None
 
+    def take(self, index: np.ndarray | slice) -> Self:
+        """Return some of the boxes."""
+        return jax.tree.map(lambda column: column[index], self)
+
+    def scaled(self, across: Any, down: Any) -> Self:
+        """Return the boxes as they are in an image scaled by these factors."""
+        return self._replace(w=self.w * across, h=self.h * down)
+
+    @staticmethod
+    def joined(parts: "Sequence[Boxes]") -> "Boxes":
+        """Return the boxes of all the parts, which must all have weights or all have none."""
+        return jax.tree.map(lambda *columns: np.concatenate(columns), *parts)
+
 
 class Space(Protocol):
     """The anchors that a detector can have, as a pytree of arrays. Its parameters are one positive array.
@@ -40,6 +55,10 @@ class Space(Protocol):
     @property
     def levels(self) -> Any:
         """The level of each anchor, counted from the finest."""
+
+    @property
+    def idle(self) -> Any:
+        """Whether each anchor is on no head, so that a box which prefers it is not trained at all."""
 
     def anchors(self, parameters: Any) -> Any:
         """Return the (k, 2) anchors that parameters give."""
@@ -55,6 +74,9 @@ class Space(Protocol):
 
     def starts(self, cells: Boxes, rng: np.random.Generator) -> np.ndarray:
         """Return `LANES` sets of parameters to start from, the most promising first."""
+
+    def admit(self, parameters: np.ndarray) -> np.ndarray:
+        """Return parameters from elsewhere as a start: in the order that `project` expects, and allowed."""
 
     def settle(self, parameters: np.ndarray) -> np.ndarray:
         """Return parameters as they will be printed: allowed, rounded, distinct and in order."""

@@ -64,7 +64,7 @@ def pool(boxes: Boxes, counts: Sequence[int]) -> tuple[Boxes, ...]:
     """Return one summary of the boxes for each number of cells."""
     bins = _Bins(np.empty(0, np.int64), np.empty((3, 0)))
     for start in range(0, len(boxes.w), _CHUNK):
-        new = _bin(Boxes(*(None if column is None else column[start : start + _CHUNK] for column in boxes)))
+        new = _bin(boxes.take(slice(start, start + _CHUNK)))
         bins = _merge(*map(np.hstack, zip(bins, new, strict=True))) if start else new
     cuts = _rank_cuts(bins, max(counts) - 1)
     return tuple(_cells(bins, cuts[: count - 1], count) for count in counts)
@@ -74,11 +74,15 @@ def jitter(cells: Boxes, reach: float) -> Boxes:
     """Return copies of the cells, scaled by factors that cover U(1 - reach, 1 + reach) evenly."""
     used = np.flatnonzero(cells.weights)
     copies = max(min(_JITTERED_CELLS // len(used), 256), 4)
-    # Neighbouring cells get different factors, so that together they leave no gaps.
-    offsets = (np.arange(len(used)) * _GOLDEN + 0.5) % 1
-    factors = 1 + reach * (2 * (np.arange(copies) + offsets[:, None]) / copies - 1)
-    w, h = ((side[used, None] * factors).ravel() for side in (cells.w, cells.h))
-    return Boxes(w, h, np.repeat(cells.weights[used] / copies, copies))
+    factors = scale_factors(len(used), copies, reach).ravel()
+    return cells.take(used.repeat(copies)).scaled(factors, factors)
+
+
+def scale_factors(boxes: int, copies: int, reach: float) -> np.ndarray:
+    """Return (boxes, copies) factors, each row spread evenly over U(1 - reach, 1 + reach)."""
+    # Neighbouring rows differ, so that together they leave no gaps.
+    offsets = (np.arange(boxes) * _GOLDEN + 0.5) % 1
+    return 1 + reach * (2 * (np.arange(copies) + offsets[:, None]) / copies - 1)
 
 
 def _bin(boxes: Boxes) -> _Bins:

@@ -1,0 +1,31 @@
+"""`anchorjax check`."""
+
+import typer
+
+from anchorjax.cli import runtime
+from anchorjax.cli.command import JsonFlag
+from anchorjax.cli.label_flags import LabelFlags
+from anchorjax.cli.model_flags import AnchorsFlag, ModelFlags
+from anchorjax.cli.search_flags import AnchorFlags, GoalFlags, SeedFlag
+from anchorjax.report.progress import progress
+
+
+def check(
+    labels: LabelFlags,
+    model: ModelFlags,
+    goal: GoalFlags,
+    anchors: AnchorsFlag = None,
+    seed: SeedFlag = 0,
+    json: JsonFlag = False,
+) -> None:
+    """Score the model's present anchors on your labels. Exits with 1 if they should be replaced."""
+    detector = AnchorFlags().applied(model.detector(), anchors)
+    data = runtime.prepare(labels, detector)
+    from anchorjax.report import json_records, terminal
+    from anchorjax.reviews import review_check
+
+    with progress("Checking"):
+        review = review_check(data, detector, seed=seed, **goal.options(model))
+    typer.echo(json_records.review_json(review) if json else terminal.review_text(review))
+    if review.verdict and review.verdict.verdict == "replace":
+        raise typer.Exit(1)

@@ -1,0 +1,80 @@
+"""The flags that say what to search for, and among which anchors."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from anchorjax.cli.command import panel
+from anchorjax.cli.model_flags import ModelFlags
+from anchorjax.detectors.protocol import Detector
+from anchorjax.detectors.yolo import Yolo
+from anchorjax.errors import InputError
+
+if TYPE_CHECKING:
+    from anchorjax.problem import Options
+
+_goal, _anchors = panel("Objective"), panel("Anchors")
+
+SeedFlag = Annotated[int, typer.Option(metavar="N", help="The same labels and seed give the same result.")]
+
+
+@dataclass(frozen=True)
+class GoalFlags:
+    """What good anchors achieve. Each defaults to the model's own."""
+
+    objective: Annotated[str | None, _goal("iou|ratio", "How a box matches an anchor.")] = None
+    recall_weight: Annotated[
+        float | None, _goal("X", "The weight of recall beside the mean match: 0.1 for a YOLO, else 0.5.")
+    ] = None
+    scale_jitter: Annotated[
+        float | None, _goal("X", "Training scales boxes by 1 ± X: 0.5 for a YOLO, else 0.")
+    ] = None
+    balance_classes: Annotated[
+        bool, _goal(None, "Let each class count equally, however rare.", "--balance-classes")
+    ] = False
+
+    def options(self, model: ModelFlags) -> "Options":
+        """Return the flags as the library's keywords."""
+        return {
+            "objective": self.objective,
+            "recall_weight": self.recall_weight,
+            "scale_jitter": self.scale_jitter,
+            "weights": "balanced" if self.balance_classes else None,
+            "other_sizes": (model.size or [])[1:],
+        }
+
+
+@dataclass(frozen=True)
+class AnchorFlags:
+    """Which anchors a fit may choose."""
+
+    k: Annotated[int | None, _anchors("N", "How many anchors, if not the model's number.", "-k")] = None
+    per_level: Annotated[str | None, _anchors("4,3,2", "How many on each level, finest first.")] = None
+    pin: Annotated[str | None, _anchors('"W,H …"', "Anchors that the fit must keep, in input pixels.")] = None
+    group_by: Annotated[
+        str | None, _anchors("level|quantile|image-size", "Fit each group of boxes on its own.")
+    ] = None
+
+    def applied(self, detector: Detector, anchors: str | None) -> Detector:
+        """Return the detector with the user's present anchors, and with these counts and pins."""
+        if anchors is not None:
+            detector = detector.with_anchors(anchors)
+        if self.per_level is not None:
+            words = self.per_level.replace(",", " ").split()
+            if not all(word.isdecimal() for word in words):
+                raise InputError(f"--per-level must be whole numbers, such as 4,3,2; got {self.per_level!r}")
+            if self.k not in (None, sum(map(int, words))):
+                raise InputError(
+                    f"--per-level {self.per_level} does not add up to -k {self.k}; give one of them"
+                )
+            detector = _as_yolo(detector, "--per-level").with_counts([int(word) for word in words])
+        elif self.k is not None:
+            detector = detector.with_count(self.k)
+        return detector if self.pin is None else _as_yolo(detector, "--pin").with_pinned(self.pin)
+
+
+def _as_yolo(detector: Detector, flag: str) -> Yolo:
+    if not isinstance(detector, Yolo):
+        raise InputError(f"{flag} is for YOLO models and plain clusters; the model is {detector.name}")
+    return detector

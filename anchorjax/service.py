@@ -1,0 +1,146 @@
+"""Find which boxes a set of anchors serves badly."""
+
+from typing import NamedTuple, Unpack
+
+import numpy as np
+
+from anchorjax.detectors.presets import Model
+from anchorjax.problem import Options, Problem, pose
+from anchorjax.scoring import holding, require_present
+from anchorjax.search.metrics import Matches, match_each
+from anchorjax.search.space import Space
+
+_BAND_EDGES = (32, 96)  # COCO's, on √(w·h).
+_ELONGATED = 3
+_WORST = 20
+_TOO_MANY_TINY = 0.25
+
+
+class Served(NamedTuple):
+    """How well some of the boxes are served: their mean best IoU, and the share past the threshold."""
+
+    name: str
+    boxes: int
+    mean_iou: float
+    matched: float
+
+
+class WorstBox(NamedTuple):
+    """A badly served box: where it was written, its class, its size at the input and its best match."""
+
+    where: str
+    class_name: str
+    wh: tuple[float, float]
+    match: float
+
+
+class Breakdown(NamedTuple):
+    """Who is served badly.
+
+    Attributes:
+        classes: By class; none without a data set.
+        shapes: Small, medium and large (cut at √(w·h) = 32 and 96 px), and elongated (3:1 or more).
+        levels: By the level of each box's best anchor.
+        worst: The boxes with the poorest best match, worst first.
+        discarded: How many boxes the trainer will discard whatever the anchors.
+        crowded_out: How many share their cell and their best anchor with an earlier box; None if unknown.
+        advice: What would help where anchors cannot, if anything.
+        best_iou: (N,) each box's best IoU.
+    """
+
+    classes: tuple[Served, ...]
+    shapes: tuple[Served, ...]
+    levels: tuple[Served, ...]
+    worst: tuple[WorstBox, ...]
+    discarded: int
+    crowded_out: int | None
+    advice: str | None
+    best_iou: np.ndarray
+
+
+def breakdown(
+    data: object, model: Model = "yolov5", *, anchors: object = None, **options: Unpack[Options]
+) -> Breakdown:
+    """Score a detector's present anchors, or those given, on each kind of box.
+
+    >>> found = breakdown([[10, 13], [300, 4]], "yolov5")
+    >>> [(part.name, part.boxes, part.matched) for part in found.shapes]
+    [('small', 1, 1.0), ('medium', 1, 0.0), ('elongated', 1, 0.0)]
+    """
+    problem = pose(data, holding(model, anchors), **options)
+    return break_down(problem, *require_present(problem.detector))
+
+
+def break_down(problem: Problem, space: Space, parameters: np.ndarray) -> Breakdown:
+    """Return the breakdown of one set of parameters."""
+    matches = match_each(space, problem.goal, parameters, problem.boxes)
+    best = matches.iou if problem.goal.objective == "iou" else matches.ratio
+    passed, (w, h), strides = problem.goal.passes(best), problem.boxes[:2], problem.detector.strides
+    sizes = np.sqrt(w, dtype=float) * np.sqrt(h)
+
+    def served(names: list[str] | tuple[str, ...], labels: np.ndarray) -> tuple[Served, ...]:
+        sums = (np.bincount(labels, values).tolist() for values in (None, matches.iou, passed))
+        rows = zip(names, *sums, strict=False)
+        return tuple(
+            Served(name, count, iou / count, share / count) for name, count, iou, share in rows if count
+        )
+
+    data, ordinary = problem.data, np.maximum(w, h) / _ELONGATED < np.minimum(w, h)
+    bands = sum((sizes >= edge).astype(np.intp) for edge in _BAND_EDGES)
+    return Breakdown(
+        classes=() if data is None else served(data.class_names, data.class_index[problem.rows]),
+        shapes=served(["small", "medium", "large"], np.asarray(bands)) + served(["elongated"], ordinary),
+        levels=served([f"stride {stride}" for stride in strides], space.levels[matches.anchor]),
+        worst=_worst(problem, best),
+        discarded=problem.too_small + int(problem.detector.discards(w, h).sum()),
+        crowded_out=_crowded_out(problem, space, matches),
+        advice=_advice(problem, sizes),
+        best_iou=matches.iou,
+    )
+
+
+def _worst(problem: Problem, best: np.ndarray) -> tuple[WorstBox, ...]:
+    data, found = problem.data, []
+    index = np.flatnonzero(best <= np.partition(best, min(_WORST, len(best)) - 1)[:_WORST].max())
+    for box in index[np.argsort(best[index], kind="stable")[:_WORST]].tolist():
+        where, name = f"row {box}", ""
+        if data is not None:
+            where, name = (
+                data.locate(problem.rows[box]),
+                data.class_names[data.class_index[problem.rows[box]]],
+            )
+        found.append(
+            WorstBox(
+                where, name, (float(problem.boxes.w[box]), float(problem.boxes.h[box])), float(best[box])
+            )
+        )
+    return tuple(found)
+
+
+def _crowded_out(problem: Problem, space: Space, matches: Matches) -> int | None:
+    data, detector = problem.data, problem.detector
+    if data is None or not (problem.has_images and data.boxes_xyxy[:, :2].any() and detector.strides):
+        return None
+    corners = data.boxes_xyxy.take(problem.rows, axis=0)
+    centres = (
+        (corners[:, :2] + corners[:, 2:]) / 2 * detector.resize.label_scale(data).take(problem.images, axis=0)
+    )
+    strides = np.array(detector.strides)[space.levels][matches.anchor]
+    cells = np.clip(centres / strides[:, None], 0, 4095).astype(np.int64)
+    slots = np.sort(
+        ((problem.images * len(space.levels) + matches.anchor) << 24) + (cells[:, 1] << 12) + cells[:, 0]
+    )
+    return int((slots[1:] == slots[:-1]).sum())
+
+
+def _advice(problem: Problem, sizes: np.ndarray) -> str | None:
+    if not problem.detector.strides:
+        return None
+    stride = problem.detector.strides[0]
+    tiny = (int((sizes < stride).sum()) + problem.too_small) / (len(sizes) + problem.too_small)
+    if tiny < _TOO_MANY_TINY:
+        return None
+    return (
+        f"{tiny:.0%} of the boxes are smaller than one cell of the finest level ({stride} px). No anchors "
+        f"mend that: only a larger input (--size), tiling or a finer level (stride {stride // 2}) can help."
+    )

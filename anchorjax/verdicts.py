@@ -1,0 +1,144 @@
+"""Say whether new anchors are worth having."""
+
+from dataclasses import dataclass, field
+from typing import Unpack
+
+import jax
+import numpy as np
+
+from anchorjax.checks import seeded
+from anchorjax.detectors.presets import Model
+from anchorjax.errors import InputError
+from anchorjax.fitting import search
+from anchorjax.holdout import independent_groups
+from anchorjax.problem import Options, Problem, pose
+from anchorjax.scoring import holding
+from anchorjax.search.metrics import match_each
+from anchorjax.search.space import Boxes, Space
+from anchorjax.search.summary import scale_factors
+
+LEAST_GAIN = 0.02  # Of the objective: see docs/verdict.md.
+_LEAST_GROUPS = 4
+_LEAST_BOXES = 50
+_SCALED_BOXES = 1 << 16
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Verdict:
+    """Whether to replace a detector's present anchors.
+
+    Attributes:
+        verdict: "replace" or "keep".
+        reason: Why, in a sentence.
+        gain: What fitted anchors add to the objective on images that their fit did not see, if measured.
+        interval: The 95% confidence interval of that gain.
+    """
+
+    verdict: str = field(metadata={"static": True})
+    reason: str = field(metadata={"static": True})
+    gain: float | None = None
+    interval: tuple[float, float] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.verdict}: {self.reason}"
+
+
+def verdict(
+    data: object,
+    model: Model = "yolov5",
+    *,
+    k: int | None = None,
+    anchors: object = None,
+    group_by: str | None = None,
+    seed: int = 0,
+    **options: Unpack[Options],
+) -> Verdict:
+    """Say whether the anchors that `fit` finds with these arguments should replace the present ones.
+
+    Anchors that their level cannot serve are replaced. Otherwise the fit must gain on images that it did not
+    see: the data set's validation split, or else each half of its independent groups in turn. The whole
+    interval of that gain must be above `LEAST_GAIN`, so noise and tiny sets say "keep".
+    """
+    return judge(pose(data, holding(model, anchors, k), **options), options, seed, group_by)
+
+
+def judge(problem: Problem, options: Options, seed: int, group_by: str | None = None) -> Verdict:
+    """Return the verdict on a problem that was posed with `options`."""
+    rng = seeded(seed)
+    if (present := problem.detector.present()) is None:
+        return Verdict("replace", "the model has no anchors yet.")
+    if fault := problem.detector.fault():
+        return Verdict("replace", fault)
+    space = problem.detector.space()
+
+    def gains(seen: Problem, unseen: Problem) -> np.ndarray:
+        return _worth(unseen, space, search(seen, rng, group_by).parameters) - _worth(unseen, *present)
+
+    if (unseen := _validation(problem, options)) and _is_enough(groups := independent_groups(unseen)):
+        return _decide(gains(problem, unseen), unseen.boxes.weights, groups, "the validation split")
+    groups, weights = independent_groups(problem), problem.boxes.weights
+    halves = [np.flatnonzero(groups % 2 == half) for half in (0, 1)]
+    if not _is_enough(groups) or not all(problem.take(half).has_weight for half in halves):
+        return Verdict(
+            "keep",
+            f"a gain cannot be told from noise with under {_LEAST_BOXES} boxes or {_LEAST_GROUPS} "
+            f"independent images or videos, and these labels have {len(groups):,} and {groups.max() + 1}.",
+        )
+    each = np.empty(len(problem))
+    for seen, held in (halves, halves[::-1]):
+        each[held] = gains(problem.take(seen), problem.take(held))
+    return _decide(each, weights, groups, "held-out images")
+
+
+def _is_enough(groups: np.ndarray) -> bool:
+    return len(groups) >= _LEAST_BOXES and groups.max() + 1 >= _LEAST_GROUPS
+
+
+def _validation(problem: Problem, options: Options) -> Problem | None:
+    """Return the same problem on the validation split, if it is usable and the weights reach it."""
+    weights = options.get("weights")
+    if problem.data is None or not (weights is None or isinstance(weights, str)):
+        return None
+    try:
+        data = problem.data.validation()
+        return None if data is None else pose(data, problem.detector, **options)
+    except InputError:
+        return None
+
+
+def _worth(problem: Problem, space: Space, parameters: np.ndarray) -> np.ndarray:
+    """Return each box's part in the objective, averaged over the inputs and the augmentation's scales."""
+    views = problem.at_every_input()
+    if problem.scale_jitter:
+        factors = scale_factors(
+            len(problem), min(_SCALED_BOXES // len(problem) + 1, 32), problem.scale_jitter
+        )
+        views = [view.scaled(column, column) for view in views for column in factors.T]
+    boxes = Boxes.joined([view._replace(weights=None) for view in views])
+    return match_each(space, problem.goal, parameters, boxes).worth.reshape(len(views), -1).mean(axis=0)
+
+
+def student_quantile(degrees: int) -> float:
+    """Return the 97.5% point of Student's t, to 0.2% from 3 degrees up, without the cost of importing SciPy.
+
+    This is the series in 1/degrees of Abramowitz and Stegun, 26.7.5.
+    """
+    return float(np.polyval([1.5895, 2.5558, 2.8225, 2.3723, 1.96], 1 / degrees))
+
+
+def _decide(gains: np.ndarray, weights: np.ndarray | None, groups: np.ndarray, where: str) -> Verdict:
+    """Decide by Student's interval for a weighted mean, with the groups as the independent draws."""
+    weights = np.ones(len(gains)) if weights is None else weights
+    gain, count = float(np.average(gains, weights=weights)), int(groups.max()) + 1
+    residuals = np.bincount(groups, weights * (gains - gain)) / weights.sum()
+    margin = float(student_quantile(count - 1) * np.sqrt(count / (count - 1) * (residuals**2).sum()))
+    low, high = gain - margin, gain + margin
+    measured = (
+        f"on {where}, fitted anchors change the objective by {gain:+.3f} (95%: {low:+.3f} to {high:+.3f})"
+    )
+    if low > LEAST_GAIN:
+        decision, meaning = "replace", f"surely more than the {LEAST_GAIN:g} that is worth retraining for"
+    else:
+        decision, meaning = "keep", f"not surely more than the {LEAST_GAIN:g} that is worth retraining for"
+    return Verdict(decision, f"{measured}, which is {meaning}.", gain, (low, high))
