@@ -82,10 +82,12 @@ class Resize:
         rule: `"letterbox"` scales the image to fit inside the input, `"stretch"` scales each axis to fill
             it, `"short-side"` scales the shorter side to the input's shorter side, and `"none"` leaves it.
         size_wh: The input, in pixels.
+        max_size: Under `"short-side"`, the cap on the longer side, if there is one.
     """
 
     rule: str
     size_wh: tuple[int, int]
+    max_size: int | None = None
 
     def __post_init__(self) -> None:
         require_choice("resize", self.rule, RULES)
@@ -95,7 +97,8 @@ class Resize:
         return {
             "letterbox": f"letterboxed to {width}x{height}",
             "stretch": f"stretched to {width}x{height}",
-            "short-side": f"scaled to a short side of {min(width, height)}",
+            "short-side": f"scaled to a short side of {min(width, height)}"
+            + (f" and a long side of at most {self.max_size}" if self.max_size else ""),
             "none": "not resized",
         }[self.rule]
 
@@ -112,7 +115,8 @@ class Resize:
         if self.rule == "letterbox":
             factors[:] = factors.min(axis=1, keepdims=True)
         elif self.rule == "short-side":
-            factors[:] = min(self.size_wh) / image_size_wh.min(axis=1, keepdims=True)
+            limits = np.array([min(self.size_wh), self.max_size or np.inf])
+            factors[:] = (limits / np.sort(image_size_wh, axis=1)).min(axis=1, keepdims=True)
         return factors
 
     def label_scale(self, data: "Dataset") -> np.ndarray:
