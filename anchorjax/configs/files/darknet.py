@@ -115,9 +115,13 @@ class DarknetCfg:
         anchors, unmasked = self.heads[0].anchors, self._unmasked()
         masked = {place: level for level, head in enumerate(self.heads) for place in head.mask}
         held = np.array(sorted(masked))
-        level_of = np.array([masked[held[np.abs(held - place).argmin()]] for place in range(len(anchors))])
-        idle = np.flatnonzero(np.isin(np.argsort(level_of, kind="stable"), unmasked))
-        return [anchors[level_of == level] for level in range(len(self.heads))], tuple(idle.tolist())
+        levels: list[list[int]] = [[] for _ in self.heads]
+        for place in range(len(anchors)):
+            levels[masked[held[np.abs(held - place).argmin()]]].append(place)
+        # A head that shares all its anchors with coarser ones repeats them, so that no level is empty.
+        levels = [places or sorted(head.mask) for places, head in zip(levels, self.heads, strict=True)]
+        idle = np.flatnonzero(np.isin(np.concatenate(levels), unmasked))
+        return [anchors[places] for places in levels], tuple(idle.tolist())
 
     def _faults(self) -> Iterator[str]:
         yield from [head.fault for head in self.heads if head.fault][:1]
