@@ -1,5 +1,6 @@
 """Find anchors: `fit`, and its two halves, `kmeans` and `refine`."""
 
+from dataclasses import replace
 from typing import Unpack
 
 import jax
@@ -12,7 +13,7 @@ from anchorjax.detectors.presets import Model
 from anchorjax.errors import InputError, require_choice
 from anchorjax.problem import Options, Problem, pose
 from anchorjax.resize import Size
-from anchorjax.results import Assessment, Clustering, Fit, Group, Refinement
+from anchorjax.results import Clustering, Fit, Group, Refinement
 from anchorjax.scoring import assess, holding, require_present, setting_of
 from anchorjax.search import kmeans as lloyd
 from anchorjax.search.ascent import Schedule, ascend
@@ -59,8 +60,13 @@ def fit_problem(problem: Problem, seed: int, group_by: str | None = None) -> Fit
     candidates = [solution.parameters, solution.start]
     scored = assess(problem, space, candidates)
     baseline = None if present is None else assess(problem, present[0], [present[1]])[0]
-    if baseline and baseline.score > scored[0].score and not group_by and (given := _given(problem)):
-        candidates.append(space.settle(given[0]))
+    if (
+        baseline
+        and baseline.score > scored[0].score
+        and not group_by
+        and (given := problem.detector.start()) is not None
+    ):
+        candidates.append(space.settle(space.admit(given)))
         scored += assess(problem, space, candidates[2:])
     best = 2 if len(scored) > 2 and scored[2].score > scored[0].score else 0
     groups = []
@@ -68,8 +74,10 @@ def fit_problem(problem: Problem, seed: int, group_by: str | None = None) -> Fit
         if group.has_weight:
             parameters = search(group, rng).parameters if group_by == "image-size" else candidates[best]
             groups.append(Group(name, len(group), *assess(group, space, [parameters])))
+    fitted = scored[best]
+    suggested = problem.detector.suggestions(problem, fitted.anchors, space.levels)
     return Fit(
-        **vars(scored[best]),
+        **vars(replace(fitted, parameters=fitted.parameters | suggested)),
         boxes=len(problem),
         setting=setting_of(problem),
         baseline=baseline,
@@ -85,13 +93,7 @@ def search(problem: Problem, rng: np.random.Generator, group_by: str | None = No
     space = problem.detector.space()
     if group_by not in (None, "image-size"):
         return solve_in_bands(problem, space, group_by, rng)
-    return solve(space, problem.goal, problem.stages(space), rng, _given(problem))
-
-
-def _given(problem: Problem) -> list[np.ndarray]:
-    """Return the detector's present parameters, if they are as many as those to be fitted."""
-    present = problem.detector.present()
-    return [present[1]] if present and len(present[0].levels) == len(problem.detector.space().levels) else []
+    return solve(space, problem.goal, problem.stages(space), rng, problem.detector.start())
 
 
 def refine(
@@ -129,15 +131,23 @@ def refine(
     schedule = Schedule(as_whole(steps, "steps", 1, 10**6), (first, last), rates=(0.1, 0.001))
     options["scale_jitter"] = options.get("scale_jitter") or 0
     problem = pose(wh, holding(model, anchors), **options)
-    space, given = require_present(problem.detector)
-    settled = space.settle(given)
-    climbed = ascend(
-        space, problem.goal, space.admit(settled)[None], problem.stages(space)[-1], schedule, optimizer
-    )
-    start, *candidates = assess(problem, space, [given, space.settle(climbed.parameters[0]), settled])
-    if np.allclose(space.project(given), given, rtol=1e-6, atol=0):
+    present, given = require_present(problem.detector)
+    space, near = problem.detector.space(), problem.detector.start()
+    if near is None:
+        raise InputError("refine cannot change the number of anchors: use fit for that")
+    settled = space.settle(space.admit(near))
+    cells = problem.stages(space)[-1]
+    climbed = ascend(space, problem.goal, space.admit(settled)[None], cells, schedule, optimizer)
+    (start,) = assess(problem, present, [given])
+    candidates = assess(problem, space, [space.settle(climbed.parameters[0]), settled])
+    if (
+        np.allclose(np.sort(space.admit(near), axis=0), np.sort(near, axis=0), rtol=1e-6, atol=0)
+        and not problem.detector.fault()
+    ):
         candidates.append(start)
-    return Refinement(**vars(_best(*candidates)), start=start, history=climbed.history[0])
+    return Refinement(
+        **vars(max(candidates, key=lambda each: each.score)), start=start, history=climbed.history[0]
+    )
 
 
 def kmeans(
@@ -190,7 +200,3 @@ def kmeans(
     centres = space.settle(best.centres_wh.astype(float))
     (scores,) = tally(space, problem.goal, [centres], problem.boxes)
     return Clustering(centres, scores.metrics, int(best.iterations), bool(best.converged))
-
-
-def _best(*candidates: Assessment) -> Assessment:
-    return max(candidates, key=lambda candidate: candidate.score)

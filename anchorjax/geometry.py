@@ -5,6 +5,7 @@ gradient. The `*_of` functions hold the formulas and broadcast; the others vmap 
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +13,7 @@ from jax import Array
 from jaxtyping import Float
 
 from anchorjax.errors import InputError, require_choice
+from anchorjax.grid import Grid
 
 LAYOUTS = ("xyxy", "xywh", "cxcywh")
 
@@ -94,6 +96,18 @@ def side_ratio_of(w: Array, h: Array, anchor_w: Array, anchor_h: Array) -> Array
     return jnp.minimum(across, down)
 
 
+def distance_to_grid(centre: Any, stride: Any, offset: Any, cells: Any) -> Any:
+    """Return how far a coordinate is from the nearest (c + offset) × stride, for c from 0 to `cells` - 1."""
+    return abs(centre - ((centre / stride - offset).round().clip(0, cells - 1) + offset) * stride)
+
+
+def placed_iou_of(w: Array, h: Array, dx: Array, dy: Array, anchor_w: Array, anchor_h: Array) -> Array:
+    """Return the IoU of sizes and anchors whose centres are dx and dy apart. Nothing may be negative."""
+    across = jnp.maximum(jnp.minimum(jnp.minimum(w, anchor_w), (w + anchor_w) / 2 - dx), 0)
+    down = jnp.maximum(jnp.minimum(jnp.minimum(h, anchor_h), (h + anchor_h) / 2 - dy), 0)
+    return iou_of_areas(across * down, w * h, anchor_w * anchor_h)
+
+
 def pairwise_iou(boxes_xyxy: object, others_xyxy: object) -> Float[Array, "boxes others"]:
     """Return the (N, M) IoU of each of (N, 4) boxes with each of (M, 4) others, all given by their corners.
 
@@ -124,6 +138,24 @@ def side_ratio(wh: object, anchors_wh: object) -> Float[Array, "boxes anchors"]:
     [[0.5, 0.25]]
     """
     return _all_pairs(side_ratio_of, wh, anchors_wh)
+
+
+def placed_iou(boxes_xyxy: object, anchors_wh: object, grid: Grid) -> Float[Array, "boxes anchors"]:
+    """Return the (N, k) IoU of (N, 4) boxes with (k, 2) anchors, each in the best of all its cells on a grid.
+
+    Overlap only falls as centres move apart, on each axis, so the best cell is the nearest. This is the match
+    of SSD, RetinaNet and Faster R-CNN.
+
+    >>> placed_iou([[0, 0, 8, 8], [4, 0, 12, 8]], [[8, 8]], Grid((4, 4), (8, 8), 0.5)).round(2).tolist()
+    [[1.0], [0.33...]]
+    """
+    boxes = convert_boxes(as_rows(boxes_xyxy, "boxes", 4, ndim=2), "xyxy", "cxcywh")
+    dx, dy = (
+        distance_to_grid(boxes[:, axis], grid.stride_xy[axis], grid.offset, grid.shape_wh[axis])
+        for axis in (0, 1)
+    )
+    each_box = jax.vmap(placed_iou_of, in_axes=(0, 0, 0, 0, None, None))
+    return each_box(*as_sides(boxes[:, 2:], "boxes"), dx, dy, *as_sides(anchors_wh, "anchors"))
 
 
 def as_sides(wh: object, name: str) -> tuple[Array, Array]:

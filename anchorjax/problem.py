@@ -12,11 +12,13 @@ from anchorjax.detectors.presets import Model, choose_detector
 from anchorjax.detectors.protocol import Detector
 from anchorjax.errors import InputError, require_choice
 from anchorjax.labels import Dataset
+from anchorjax.placement import offsets, place
 from anchorjax.resize import Resize, Size
 from anchorjax.search.objective import Goal
 from anchorjax.search.space import Boxes, Space
-from anchorjax.search.summary import jitter, pool
+from anchorjax.search.summary import jitter
 
+MOST_SEARCHED = 1 << 19  # A sample this large gives any mean score to about 0.0002.
 _SPREAD_SHARE = 0.02
 
 
@@ -108,17 +110,40 @@ class Problem:
     def trained_boxes(self) -> Boxes:
         """The boxes as the objective sees them: at every input, and at every scale of the augmentation."""
         boxes = Boxes.joined(self.at_every_input()) if self.other_resizes else self.boxes
-        return jitter(pool(boxes, [8192])[0], self.scale_jitter) if self.scale_jitter else boxes
+        if not self.scale_jitter:
+            return boxes
+        return jitter(self.detector.space().summarize(_thinned(boxes))[-1], self.scale_jitter)
 
     def stages(self, space: Space) -> tuple[Boxes, ...]:
         """Return the cells that a search of the space runs on."""
-        stages = space.summarize(self.trained_boxes)
-        if (spread := self.detector.spread()) is None:
-            return stages
-        share = _SPREAD_SHARE / (1 - _SPREAD_SHARE) / len(spread)
-        return space.summarize(
-            Boxes.joined([stages[-1], Boxes(spread[:, 0], spread[:, 1], np.full(len(spread), share))])
-        )
+        boxes = _thinned(self.trained_boxes)
+        if (sizes := self.detector.spread()) is None:
+            return space.summarize(boxes)
+        weights = np.ones(len(boxes.w)) if boxes.weights is None else boxes.weights
+        share = weights.sum(dtype=float) * _SPREAD_SHARE / (1 - _SPREAD_SHARE) / len(sizes)
+        spread = _boxes(sizes, np.full(len(sizes), share), self.detector, None, None)
+        return space.summarize(Boxes.joined([boxes._replace(weights=weights), spread]))
+
+
+def _thinned(boxes: Boxes) -> Boxes:
+    """Return at most `MOST_SEARCHED` boxes that stand for all: one from each stretch of equal weight."""
+    if (count := len(boxes.w)) <= MOST_SEARCHED:
+        return boxes
+    places = (np.arange(MOST_SEARCHED) + np.random.default_rng(0).random(MOST_SEARCHED)) / MOST_SEARCHED
+    if boxes.weights is None:
+        return boxes.take((places * count).astype(np.intp))
+    below = np.cumsum(boxes.weights, dtype=float)
+    return boxes._replace(weights=None).take(np.searchsorted(below, places * below[-1]))
+
+
+def _boxes(
+    wh: np.ndarray, weights: np.ndarray | None, detector: Detector, data: Dataset | None, rows: Any
+) -> Boxes:
+    if detector.lattice(detector.resize.size_wh) is None:
+        return Boxes(wh[:, 0], wh[:, 1], weights)
+    return Boxes(
+        wh[:, 0], wh[:, 1], weights, offsets(place(detector.resize, data, rows, len(wh)), detector.lattice)
+    )
 
 
 def pose(source: object, model: Model, **options: Unpack[Options]) -> Problem:
@@ -138,7 +163,7 @@ def pose(source: object, model: Model, **options: Unpack[Options]) -> Problem:
     else:
         data, wh, rows, too_small = None, as_sizes(source, "wh"), None, 0
         detector.require_pixels(wh, "these boxes")
-    boxes = Boxes(wh[:, 0], wh[:, 1], _weights(options.get("weights"), data, rows, len(wh)))
+    boxes = _boxes(wh, _weights(options.get("weights"), data, rows, len(wh)), detector, data, rows)
     return Problem(detector, goal, scale_jitter, boxes, others, data, rows, too_small)
 
 

@@ -77,7 +77,7 @@ def assess(problem: Problem, space: Space, candidates: Sequence[np.ndarray]) -> 
         trained = tally(space, problem.goal, candidates, problem.trained_boxes)
     assessments = []
     for parameters, (metrics, _, wins), (_, score, _) in zip(candidates, plain, trained, strict=True):
-        anchors = space.anchors(parameters)
+        anchors = space.listed(parameters)
         levels = tuple(
             Level(stride, anchors[space.levels == level], round(wins[space.levels == level].sum()))
             for level, stride in enumerate(detector.strides)

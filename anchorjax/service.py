@@ -5,6 +5,7 @@ from typing import NamedTuple, Unpack
 import numpy as np
 
 from anchorjax.detectors.presets import Model
+from anchorjax.placement import has_positions, place
 from anchorjax.problem import Options, Problem, pose
 from anchorjax.scoring import holding, require_present
 from anchorjax.search.metrics import Matches, match_each
@@ -119,12 +120,9 @@ def _worst(problem: Problem, best: np.ndarray) -> tuple[WorstBox, ...]:
 
 def _crowded_out(problem: Problem, space: Space, matches: Matches) -> int | None:
     data, detector = problem.data, problem.detector
-    if data is None or not (problem.has_images and data.boxes_xyxy[:, :2].any() and detector.strides):
+    if data is None or not (problem.has_images and has_positions(data) and detector.strides):
         return None
-    corners = data.boxes_xyxy.take(problem.rows, axis=0)
-    centres = (
-        (corners[:, :2] + corners[:, 2:]) / 2 * detector.resize.label_scale(data).take(problem.images, axis=0)
-    )
+    centres = place(detector.resize, data, problem.rows, len(problem)).centres_xy
     strides = np.array(detector.strides)[space.levels][matches.anchor]
     cells = np.clip(centres / strides[:, None], 0, 4095).astype(np.int64)
     slots = np.sort(

@@ -3,10 +3,15 @@
 import os
 import platform
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from importlib import metadata
+from pathlib import Path
 from typing import TypeVar
+from unittest.mock import MagicMock
+
+from anchorjax.synthetic import write_street_scenes
 
 Value = TypeVar("Value")
 
@@ -42,5 +47,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def keep_peers_offline() -> None:
-    """Stop YOLOv5 from reaching for the network. Call it before importing the peers."""
+    """Keep the peers off the network, and importable. Call it before importing them."""
     os.environ.update(YOLO_OFFLINE="True", YOLOv5_AUTOINSTALL="false")
+    # MMDetection imports its compiled operators, which mmcv-lite lacks and anchors never call.
+    sys.modules.setdefault("mmcv._ext", MagicMock(__spec__=None))
+
+
+def label_paths(given: Sequence[Path], folder: str) -> Sequence[Path]:
+    """Return the label sets given; or generate one in `folder`, and say so."""
+    if not given:
+        print("No labels were given, so these figures are for generated ones.")
+    return given or [write_street_scenes(Path(folder, "generated.csv"))]

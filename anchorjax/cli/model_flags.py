@@ -7,9 +7,11 @@ from typing import Annotated
 from anchorjax.cli.command import panel
 from anchorjax.detectors.presets import PRESETS, choose_detector
 from anchorjax.detectors.protocol import Detector
+from anchorjax.detectors.tiled import Tiled
+from anchorjax.errors import InputError
 from anchorjax.resize import RULES
 
-flag = panel("Model")
+flag, _tiled = panel("Model"), panel("Your SSD, RetinaNet or Faster R-CNN, if it is not stock")
 
 AnchorsFlag = Annotated[
     str | None,
@@ -34,10 +36,30 @@ class ModelFlags:
         str | None, flag("RULE", f"How images reach the input, if not the model's way: {', '.join(RULES)}.")
     ] = None
     hyp: Annotated[Path | None, flag("FILE", "YOLOv5's hyperparameter file, for anchor_t and scale.")] = None
+    sizes: Annotated[
+        str | None,
+        _tiled("32,64,…", 'Its sizes in pixels: one a level, or groups such as "32,40; 64,80; …".'),
+    ] = None
+    scales: Annotated[str | None, _tiled("X,X,…", "Its scales, as its config has them.")] = None
+    ratios: Annotated[
+        str | None, _tiled("0.5,1,2", "Its ratios, as its config has them; or a group a level.")
+    ] = None
+    strides: Annotated[str | None, _tiled("8,16,…", "Its strides, finest first.")] = None
+    max_size: Annotated[int | None, _tiled("PX", "The cap on a resized image's long side: 1333.")] = None
 
     def detector(self) -> Detector:
         """Return the detector; its `resize` is what the flags ask for."""
         detector = choose_detector(self.model, size=self.size[0] if self.size else None, resize=self.resize)
+        settings = {
+            name: getattr(self, name) for name in ("sizes", "scales", "ratios", "strides", "max_size")
+        }
+        if isinstance(detector, Tiled):
+            detector = detector.with_settings(**settings)
+        elif given := [name for name, value in settings.items() if value is not None]:
+            raise InputError(
+                f"--{given[0].replace('_', '-')} is for SSD, RetinaNet and Faster R-CNN; the model is "
+                f"{detector.name}. A YOLO's own settings come from its config, as --model FILE"
+            )
         if self.hyp is None:
             return detector
         from anchorjax.configs.read import with_hyp

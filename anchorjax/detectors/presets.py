@@ -7,9 +7,14 @@ from os import PathLike
 from pathlib import Path
 
 from anchorjax.detectors.protocol import Detector
+from anchorjax.detectors.pyramid import Pyramid
+from anchorjax.detectors.ssd import MobileNetSsd, Ssd
 from anchorjax.detectors.yolo import Yolo, parse_anchors
 from anchorjax.errors import InputError
+from anchorjax.pyramid.parameters import STYLES
 from anchorjax.resize import Resize, Size
+from anchorjax.ssd.parameters import PRESETS as SSD_PRESETS
+from anchorjax.ssd.parameters import Parameters
 
 _V2_CELLS = "0.57273,0.677385 1.87446,2.06253 3.33843,5.47434 7.88282,3.52778 9.77052,9.16828"
 _V3 = "10,13 16,30 33,23  30,61 62,45 59,119  116,90 156,198 373,326"
@@ -32,6 +37,34 @@ def _ultralytics(name: str, size: int, strides: tuple[int, ...], anchors: str) -
     return model.with_anchors(anchors)
 
 
+def _ssd(name: str, stock: Parameters, *frameworks: str, kind: type[Ssd] = Ssd) -> Ssd:
+    # Without steps, each layer has half the cells of the one before, from a stride of 16.
+    strides = tuple(map(int, stock.steps or (16 << layer for layer in range(len(stock.sizes)))))
+    resize = Resize("stretch", stock.image_size_wh)
+    return kind(
+        name=name, resize=resize, strides=strides, stock=stock, framework=frameworks[0], frameworks=frameworks
+    )
+
+
+def _pyramid(name: str, strides: tuple[int, ...], base_cells: int, octave: int, *frameworks: str) -> Pyramid:
+    return Pyramid(
+        name=name,
+        resize=Resize("short-side", (800, 800), max_size=1333),
+        strides=strides,
+        base_cells=base_cells,
+        octave=octave,
+        framework=frameworks[0],
+        frameworks=frameworks,
+    )
+
+
+_P3_TO_P7 = (8, 16, 32, 64, 128)
+_MOBILENET = (
+    SSD_PRESETS["ssdlite320"]
+    .replace(image_size_wh=300, feature_shapes_wh=[19, 10, 5, 3, 2, 1], ratios=[(1, 2, 0.5, 3, 0.3333)] * 6)
+    .with_bounds([0.2, 0.95])
+)
+
 PRESETS: dict[str, Detector] = {
     detector.name: replace(detector, is_stock=True)
     for detector in (
@@ -43,6 +76,14 @@ PRESETS: dict[str, Detector] = {
         _ultralytics("yolov5", 640, (8, 16, 32), _V3),
         _ultralytics("yolov5-p6", 1280, (8, 16, 32, 64), _P6),
         _ultralytics("yolov7", 640, (8, 16, 32), _V4),
+        _ssd("ssd300", SSD_PRESETS["ssd300"], "ssd-tensorflow", "torchvision", "mmdetection"),
+        _ssd("ssd512", SSD_PRESETS["ssd512"], "ssd-tensorflow", "mmdetection"),
+        _ssd("ssdlite320", SSD_PRESETS["ssdlite320"], "torchvision"),
+        _ssd("tf-ssd-mobilenet", _MOBILENET, "tensorflow", kind=MobileNetSsd),
+        replace(_pyramid("tf-fpnlite", _P3_TO_P7, 4, 2, "tensorflow"), resize=Resize("stretch", (320, 320))),
+        _pyramid("retinanet", _P3_TO_P7, 4, 3, *STYLES, "keras-retinanet", "tensorflow"),
+        # Its proposals train on anchors with an IoU of 0.7.
+        replace(_pyramid("faster-rcnn", (4, 8, 16, 32, 64), 8, 1, *STYLES), threshold=0.7),
     )
 }
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
+
 from anchorjax.errors import InputError
 from anchorjax.resize import Resize
 
 if TYPE_CHECKING:
-    import numpy as np
-
+    from anchorjax.problem import Problem
     from anchorjax.search.space import Space
 
 
@@ -45,7 +46,7 @@ class Detector:
     config: Path | None = None
     notes: tuple[str, ...] = ()
 
-    def require_pixels(self, wh: "np.ndarray", name: str) -> None:
+    def require_pixels(self, wh: np.ndarray, name: str) -> None:
         """Refuse (N, 2) sizes that are shares of the image, unless this is for plain clusters."""
         sample = wh[:: len(wh) // 1000 + 1]
         if self.strides and (sample.max(axis=1) <= 1).mean() >= 0.95:
@@ -63,7 +64,7 @@ class Detector:
         """Return this detector with `anchors`, (k, 2) input pixels, as its present ones."""
         raise NotImplementedError
 
-    def with_parameters(self, parameters: "np.ndarray") -> Self:
+    def with_parameters(self, parameters: np.ndarray) -> Self:
         """Return this detector with parameters from its `space` as its present ones."""
         raise NotImplementedError
 
@@ -75,18 +76,35 @@ class Detector:
         """Return the parameters that it has now and the space that they belong to, if it has any."""
         raise NotImplementedError
 
+    def start(self) -> np.ndarray | None:
+        """Return its present parameters as a point of `space`, or the nearest to them, if there is one."""
+        raise NotImplementedError
+
+    def lattice(self, frame_wh: tuple[int, int]) -> np.ndarray | None:
+        """Return each level's grid on a resized image, if its match depends on where a box is."""
+        return None
+
+    def suggestions(self, problem: "Problem", anchors: np.ndarray, levels: np.ndarray) -> dict[str, Any]:
+        """Return other settings that suit fitted anchors on these boxes, by name."""
+        return {}
+
     def fault(self) -> str | None:
         """Return a sentence on why its present anchors cannot work, however well they match; or None."""
         return None
 
-    def discards(self, w: "np.ndarray", h: "np.ndarray") -> "np.ndarray":
+    def discards(self, w: np.ndarray, h: np.ndarray) -> np.ndarray:
         """Return which boxes, in input pixels, its trainer throws away."""
         return (w <= 0) | (h <= 0)
 
-    def spread(self) -> "np.ndarray | None":
+    def spread(self) -> np.ndarray | None:
         """Return (M, 2) sizes that get a little of the weight, to keep apart anchors that have no boxes."""
         return None
 
-    def settings(self, space: "Space", parameters: "np.ndarray") -> dict[str, Any]:
+    def broad_sizes(self, largest: float) -> np.ndarray:
+        """Return sizes from one cell of the finest level to `largest`, in shapes from 1:4 to 4:1."""
+        sizes, stretches = np.geomspace(self.strides[0], largest, 32)[:, None], np.geomspace(0.5, 2, 12)
+        return np.stack([(sizes * stretches).ravel(), (sizes / stretches).ravel()], axis=1)
+
+    def settings(self, space: "Space", parameters: np.ndarray) -> dict[str, Any]:
         """Return parameters as its config takes them, by name."""
         raise NotImplementedError

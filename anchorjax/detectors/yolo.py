@@ -138,6 +138,14 @@ class Yolo(Detector):
         space.idle[list(self.idle)] = True
         return space, np.concatenate(self.anchors, dtype=float)
 
+    def start(self) -> np.ndarray | None:
+        """Return the present anchors, if they are as many as those to be fitted."""
+        return (
+            np.concatenate(self.anchors, dtype=float)
+            if sum(map(len, self.anchors)) == sum(self.counts)
+            else None
+        )
+
     def fault(self) -> str | None:
         """Name the present anchors that are outside their level's range."""
         strays = [
@@ -168,9 +176,9 @@ class Yolo(Detector):
         """Return sizes from one cell to the whole input, from 1:4 to 4:1, if a level can be empty."""
         if len(self.strides) < 2:
             return None
-        largest = max(math.sqrt(math.prod(self.resize.size_wh)), 2 * LEAST_CELLS * self.strides[-1])
-        sizes, stretches = np.geomspace(self.strides[0], largest, 32)[:, None], np.geomspace(0.5, 2, 12)
-        return np.stack([(sizes * stretches).ravel(), (sizes / stretches).ravel()], axis=1)
+        return self.broad_sizes(
+            max(math.sqrt(math.prod(self.resize.size_wh)), 2 * LEAST_CELLS * self.strides[-1])
+        )
 
     def settings(self, space: "Space", parameters: np.ndarray) -> dict[str, Any]:
         """Return the anchors of each level."""

@@ -96,7 +96,6 @@ def _advance(
     in_turn: bool,
 ) -> tuple[_State, Array]:
     """Take one step for each (temperature, learning rate) of the plan."""
-    shape = state.logs.shape
 
     def measure(logs: Array, temperature: Array) -> tuple[Array, Array, Array]:
         """Return each start's soft and hard objective, and the gradient of the first."""
@@ -105,11 +104,11 @@ def _advance(
             (soft, hard), slope = jax.value_and_grad(_scores, has_aux=True)(*row, space, goal, temperature)
             return jnp.concatenate([jnp.stack([soft, hard]), slope.ravel()])
 
-        parameters = jnp.exp(logs)
-        parts = map_rows(lane, (parameters[owners], lanes), in_turn=in_turn)
+        anchors, pull_back = jax.vjp(lambda logs: jax.vmap(space.anchors)(jnp.exp(logs)), logs)
+        parts = map_rows(lane, (anchors[owners], lanes), in_turn=in_turn)
         # A masked sum and not a scatter, which a GPU would add up in any order.
-        sums = jnp.where(owners[None, :, None] == jnp.arange(shape[0])[:, None, None], parts[None], 0).sum(1)
-        return sums[:, 0], sums[:, 1], sums[:, 2:].reshape(shape) * parameters
+        sums = jnp.where(owners[None, :, None] == jnp.arange(len(logs))[:, None, None], parts[None], 0).sum(1)
+        return sums[:, 0], sums[:, 1], pull_back(sums[:, 2:].reshape(anchors.shape))[0]
 
     def step(state: _State, setting: Array) -> tuple[_State, Array]:
         temperature, rate = setting
@@ -135,10 +134,10 @@ def _advance(
 
 
 def _scores(
-    parameters: Array, cells: Boxes, space: Space, goal: Goal, temperature: Array
+    anchors: Array, cells: Boxes, space: Space, goal: Goal, temperature: Array
 ) -> tuple[Array, Array]:
-    matches = goal.match(space, parameters, cells)
+    matches = goal.match(space, anchors, cells)
     soft, hard = goal.soft(matches, temperature), goal.hard(matches.max(axis=0))
-    return (soft * cells.weights).sum().astype(parameters.dtype), (hard * cells.weights).sum().astype(
-        parameters.dtype
+    return (soft * cells.weights).sum().astype(anchors.dtype), (hard * cells.weights).sum().astype(
+        anchors.dtype
     )

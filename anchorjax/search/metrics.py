@@ -101,11 +101,12 @@ def _chunk(boxes: Boxes, start: int, size: int) -> Boxes:
 def _score(
     space: Space, goal: Goal, parameters: Array, chunk: Boxes, *, in_turn: bool
 ) -> tuple[Array, Matches]:
+    anchors = space.anchors(parameters)
     slots = jnp.arange(len(space.levels), dtype=parameters.dtype)[:, None]
 
     def best(boxes: Boxes) -> tuple[Array, ...]:
         boxes = boxes._replace(w=boxes.w.clip(max=LARGEST_SIDE), h=boxes.h.clip(max=LARGEST_SIDE))
-        iou, ratio = space.iou(parameters, boxes), ratios(space.anchors(parameters), boxes)
+        iou, ratio = space.iou(anchors, boxes), ratios(anchors, boxes)
         match = iou if goal.objective == "iou" else ratio
         winner = jnp.where(match == match.max(axis=0, keepdims=True), slots, len(slots) - 1).min(axis=0)
         matched = ((ratio > THRESHOLDS["ratio"]) & ~space.idle[:, None]).sum(axis=0, dtype=ratio.dtype)

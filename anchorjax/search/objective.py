@@ -39,11 +39,9 @@ class Goal:
         weight = as_real(recall_weight, "recall_weight", 0, 1e6)
         return cls(objective, weight, as_real(threshold, "threshold", 0, 1))
 
-    def match(self, space: Space, parameters: Array, boxes: Boxes) -> Float[Array, "anchors boxes"]:
+    def match(self, space: Space, anchors_wh: Array, boxes: Boxes) -> Float[Array, "anchors boxes"]:
         """Return how well each anchor matches each box."""
-        if self.objective == "iou":
-            return space.iou(parameters, boxes)
-        return ratios(space.anchors(parameters), boxes)
+        return (space.iou if self.objective == "iou" else ratios)(anchors_wh, boxes)
 
     def passes(self, best: Array) -> Array:
         """Return whether each box's best match is past the threshold."""

@@ -11,10 +11,9 @@ from jax import Array
 from anchorjax.geometry import LARGEST_SIDE, SMALLEST_SIDE
 from anchorjax.search import kmeans
 from anchorjax.search.objective import shape_ious
-from anchorjax.search.space import LANES, Boxes, cell_counts
+from anchorjax.search.space import APART, LANES, Boxes, cell_counts
 from anchorjax.search.summary import pool
 
-_APART = 1.021  # Two anchors differ by 2% on some side, whichever of them is the measure.
 _SCATTER = 0.5
 _START_RULE = kmeans.Rule("iou", "median", max_iterations=8, tolerance=0.0)  # The ascent does the rest.
 
@@ -58,9 +57,13 @@ class Shapes(NamedTuple):
         """Return the parameters."""
         return parameters
 
-    def iou(self, parameters: Array, boxes: Boxes) -> Array:
+    def listed(self, parameters: np.ndarray) -> np.ndarray:
+        """Return the parameters."""
+        return parameters
+
+    def iou(self, anchors_wh: Array, boxes: Boxes) -> Array:
         """Return the shape IoU."""
-        return shape_ious(parameters, boxes)
+        return shape_ious(anchors_wh, boxes)
 
     def project(self, parameters: Any) -> Any:
         """Scale each anchor into its range, keeping its shape unless a side would get too short."""
@@ -101,7 +104,7 @@ class Shapes(NamedTuple):
         anchors = np.where(placed[:, None], self.pins, self._rounded(wanted, scale))
         for slot in np.flatnonzero(~placed):
             nudges = _nudges()
-            while (_gaps(anchors[placed], anchors[slot]) < math.log(_APART)).any():
+            while (_gaps(anchors[placed], anchors[slot]) < math.log(APART)).any():
                 anchors[slot] = self._rounded(self.project(wanted * next(nudges)), scale)[slot]
             placed[slot] = True
         # Rounding and nudging may swap two neighbours; only pins hold an anchor to its level.

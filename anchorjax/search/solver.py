@@ -29,11 +29,11 @@ def solve(
     goal: Goal,
     stages: Sequence[Boxes],
     rng: np.random.Generator,
-    given: Sequence[np.ndarray] = (),
+    given: np.ndarray | None = None,
 ) -> Solution:
-    """Search from the space's own starts and from those `given`, on the cells of each stage in turn."""
+    """Search from the space's own starts and from one that is `given`, on the cells of each stage in turn."""
     starts = space.starts(stages[0], rng)
-    parameters, history = np.stack([*map(space.admit, given), *starts]), []
+    parameters, history = starts if given is None else np.stack([space.admit(given), *starts]), []
     for cells, survivors, schedule in zip(stages, SURVIVORS, _SCHEDULES, strict=True):
         parameters, _, curves = ascend(space, goal, parameters[:survivors], cells, schedule)
         history.append(curves[0])

@@ -12,10 +12,12 @@ from jax import Array
 LANES = 32
 SURVIVORS = (32, 8, 1)
 
+APART = 1.021  # Two anchors differ by 2% on some side, whichever of them is the measure.
+
 
 def cell_counts(k: int) -> tuple[int, ...]:
     """Return the number of cells at each stage of a search for `k` anchors."""
-    lane = 256 * -(-k // 16)
+    lane = 256 * max(-(-k // 16), 1)
     return tuple(lane * LANES // starts for starts in SURVIVORS)
 
 
@@ -26,18 +28,21 @@ class Boxes(NamedTuple):
         w: Widths.
         h: Heights.
         weights: How much each counts, or None for equally. Kernels always get weights that sum to 1.
+        offsets: Where the match needs them, each box's distance from the nearest cell of each level: across
+            and then down, for one level after another.
     """
 
     w: Any
     h: Any
     weights: Any = None
+    offsets: tuple[Any, ...] = ()
 
     def take(self, index: np.ndarray | slice) -> Self:
         """Return some of the boxes."""
         return jax.tree.map(lambda column: column[index], self)
 
     def scaled(self, across: Any, down: Any) -> Self:
-        """Return the boxes as they are in an image scaled by these factors."""
+        """Return the boxes as they are in an image scaled by these factors. Offsets are as good as random."""
         return self._replace(w=self.w * across, h=self.h * down)
 
     @staticmethod
@@ -63,7 +68,10 @@ class Space(Protocol):
     def anchors(self, parameters: Any) -> Any:
         """Return the (k, 2) anchors that parameters give."""
 
-    def iou(self, parameters: Array, boxes: Boxes) -> Array:
+    def listed(self, parameters: np.ndarray) -> np.ndarray:
+        """Return those anchors as results list them."""
+
+    def iou(self, anchors_wh: Array, boxes: Boxes) -> Array:
         """Return the (k, N) IoU of each anchor with each box."""
 
     def project(self, parameters: Any) -> Any:

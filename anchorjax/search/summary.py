@@ -85,12 +85,17 @@ def scale_factors(boxes: int, copies: int, reach: float) -> np.ndarray:
     return 1 + reach * (2 * (np.arange(copies) + offsets[:, None]) / copies - 1)
 
 
-def _bin(boxes: Boxes) -> _Bins:
+def size_keys(boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
+    """Return each box's bin, as its place in the Z order, and the (2, N) logs of its sides."""
     with np.errstate(over="ignore"):
         sides = np.array([boxes.w, boxes.h], dtype=np.float32)
     logs = np.log(sides.clip(SMALLEST_SIDE, LARGEST_SIDE, out=sides), out=sides)
     across, down = _EVERY_OTHER_BIT.take((logs * _BINS_PER_E + len(_BINS) / 2).astype(np.intp))
-    keys = across << 1 | down
+    return across << 1 | down, logs
+
+
+def _bin(boxes: Boxes) -> _Bins:
+    keys, logs = size_keys(boxes)
     if boxes.weights is None:
         return _merge(keys, [np.ones(len(keys), np.float32), *logs])
     used = np.flatnonzero(boxes.weights)

@@ -1,0 +1,211 @@
+"""SSD: sizes and ratios for each layer, as far as its framework can express them."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from anchorjax.detectors.tiled import Tiled, spread_ratios
+from anchorjax.detectors.wiring import Generator, Knob, Rows, Term, Wiring, constant
+from anchorjax.errors import InputError
+from anchorjax.grid import Grid, make_grid
+from anchorjax.ssd.parameters import Parameters
+
+if TYPE_CHECKING:
+    from anchorjax.problem import Problem
+
+_LEAST_SIZE = 2.0
+_MOST_SHARE = 1.5  # Of the input.
+
+
+@dataclass(frozen=True)
+class _Generator(Generator):
+    stretch_wh: tuple[float, float]
+    most_wh: tuple[float, float]
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return tuple(np.add(self.size_counts, self.ratio_counts).tolist())
+
+    def __call__(self, values: Any) -> Any:
+        import jax.numpy as jnp
+
+        from anchorjax.ssd import cell_shapes
+
+        shapes = jnp.concatenate(list(map(cell_shapes, *self.split(values))))
+        return jnp.minimum(shapes * jnp.array([self.stretch_wh]), jnp.array([self.most_wh]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ssd(Tiled):
+    """An SSD with two squares and some ratios in each cell.
+
+    SSD-Tensorflow takes any sizes and any ratios of width to height. MMDetection adds each ratio's
+    reciprocal. torchvision does too, chains the sizes, and takes them as shares of each side of the input.
+
+    Attributes:
+        stock: Its published settings. Where they have no steps, each grid divides the input evenly.
+    """
+
+    stock: Parameters
+
+    @property
+    def unit(self) -> int:
+        """The length in pixels that scales are shares of."""
+        return min(self.resize.size_wh)
+
+    @property
+    def _reciprocal(self) -> bool:
+        return self.framework in ("torchvision", "mmdetection")
+
+    def values(self) -> tuple[Rows, Rows]:
+        """Return each layer's least and greatest size, and its ratios of width to height."""
+        ratios = self.by_level(self.ratios or self.stock.ratios, "ratios")
+        if self._reciprocal:
+            listed = (dict.fromkeys(round(max(x, 1 / x), 4) for x in row if x != 1) for row in ratios)
+            ratios = tuple(tuple(y for x in row for y in (x, 1 / x)) for row in listed)
+        return self._sizes(), ratios
+
+    def _sizes(self) -> Rows:
+        layers = len(self.strides)
+        if self.sizes and self.scales:
+            raise InputError(f"sizes and scales say the same thing of {self.name}: give one of them")
+        factor = 1 if self.sizes else self.unit if self.scales else self.unit / min(self.stock.image_size_wh)
+        rows = [[size * factor for size in row] for row in self.sizes or self.scales or self.stock.sizes]
+        if len(rows) == 1 and len(rows[0]) in (layers, layers + 1):
+            return tuple(pairwise([*rows[0], self.unit][: layers + 1]))
+        if len(rows) != layers or any(len(row) > 2 for row in rows):
+            raise InputError(
+                f"{self.name} has {layers} layers, so it needs {layers + 1} rising sizes or scales, or a "
+                f"least and a greatest for each layer; got {sum(map(len, rows))}"
+            )
+        return tuple(map(tuple, rows))
+
+    def size_knobs(self, starts: list[float]) -> list[Knob]:
+        """Return a knob for each layer's least size, and for any that follow. Their caps rise, for chains."""
+        least, most = self.size_ranges().T
+        rises = 1.05 ** np.arange(len(least) + 1)
+        most = np.minimum(
+            np.append(most, math.inf), _MOST_SHARE * max(self.resize.size_wh) * rises / rises[-1]
+        )
+        least = np.append(least, least[-1]).clip(min=_LEAST_SIZE)
+        return [Knob(*knob) for knob in zip(starts, least, most.clip(min=least), strict=False)]
+
+    def wiring(self) -> Wiring:
+        """Return sizes within each layer's range, and ratios without bounds."""
+        wiring, (sizes, ratios) = Wiring(), self.values()
+        knobs = self.size_knobs([*(row[0] for row in sizes), sizes[-1][-1]])
+        if self.framework == "torchvision":
+            wiring.sizes = [list(pair) for pair in pairwise(wiring.add_rising(knobs))]
+        else:
+            for knob, row in zip(knobs, sizes, strict=False):
+                wiring.sizes.append(
+                    wiring.add_rising([knob, Knob(row[-1], knob.least, 2 * knob.most)][: len(row)])
+                )
+        wiring.ratios = [
+            self._ratio_terms(wiring, *layer) for layer in zip(wiring.sizes, ratios, strict=True)
+        ]
+        return wiring
+
+    def _ratio_terms(self, wiring: Wiring, squares: list[Term], present: tuple[float, ...]) -> list[Term]:
+        wanted = self.per_cell - len(squares) if self.per_cell else len(present)
+        if wanted < 0 or (self._reciprocal and wanted % 2):
+            rule = "even, as its ratios come in pairs" if self._reciprocal else "at least 2, for its squares"
+            raise InputError(f"k, the anchors in a cell of {self.name}, must be {rule}; got {self.per_cell}")
+        starts = sorted(present if wanted == len(present) else spread_ratios(wanted))
+        if not self._reciprocal:
+            return wiring.add_rising([Knob(start, aspect=1) for start in starts])
+        terms = wiring.add_rising([Knob(start, least=1.05, aspect=1) for start in starts[wanted // 2 :]])
+        return [term._replace(power=power) for term in terms for power in (1, -1)]
+
+    def generator(self, size_counts: tuple[int, ...], ratio_counts: tuple[int, ...]) -> Generator:
+        """Return SSD's generator; torchvision's stretches its priors with the input, and clips them to it."""
+        if self.framework != "torchvision":
+            return _Generator(size_counts, ratio_counts, (1, 1), (math.inf, math.inf))
+        width, height = self.resize.size_wh
+        return _Generator(size_counts, ratio_counts, (width / self.unit, height / self.unit), (width, height))
+
+    def grids(self, frame_wh: tuple[int, int]) -> tuple[Grid, ...]:
+        """Return enough cells on each layer to cover the input."""
+        shapes = np.ceil(np.array([frame_wh]) / np.array(self.strides)[:, None])
+        steps = np.transpose([self.strides] * 2) if self.stock.steps else frame_wh / shapes
+        return tuple(make_grid(*layer, self.stock.offset) for layer in zip(shapes, steps, strict=True))
+
+    def spread(self) -> np.ndarray:
+        """Return sizes for the layers that have no boxes."""
+        return self.broad_sizes(self.unit)
+
+    def named(self, sizes: Rows, ratios: Rows) -> dict[str, Any]:
+        """Return the sizes in pixels, the chain of them as shares, and the ratios that must be listed."""
+        scales = np.array([*(row[0] for row in sizes), sizes[-1][-1]]) / self.unit
+        named = {"sizes": sizes, "ratios": [row[::2] for row in ratios] if self._reciprocal else ratios}
+        return named | ({"scales": scales} if self.framework == "torchvision" else {})
+
+    def suggestions(self, problem: "Problem", anchors: np.ndarray, levels: np.ndarray) -> dict[str, Any]:
+        """Return the `prior_scaling` under which the offsets of matched priors have unit variance."""
+        from anchorjax.detectors.prior_scaling import suggest_prior_scaling
+
+        scaling = suggest_prior_scaling(problem, anchors, levels, self.grids(self.resize.size_wh))
+        return {} if scaling is None else {"prior_scaling": scaling}
+
+
+@dataclass(frozen=True)
+class _MobileNetGenerator(Generator):
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return (3, *(count + 1 for count in self.ratio_counts[1:]))
+
+    def __call__(self, values: Any) -> Any:
+        import jax.numpy as jnp
+
+        from anchorjax.ssd import cell_shapes
+
+        sizes, ratios = self.split(values)
+        first = [sizes[0][1:, None] * jnp.ones((1, 2)), cell_shapes(sizes[0][:1], ratios[0])[1:]]
+        return jnp.concatenate(
+            [*first, *(cell_shapes(*layer)[1:] for layer in zip(sizes[1:], ratios[1:], strict=True))]
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MobileNetSsd(Ssd):
+    """The SSD of the TensorFlow Object Detection API: one scale a layer, and one list of ratios for them all.
+
+    Each layer has a square between its scale and the next, the last of which is 1. The first has only a
+    square of scale 0.1, which stands in its sizes as the second, and the ratios 2 and 1/2.
+    """
+
+    def values(self) -> tuple[Rows, Rows]:
+        """Return each layer's sizes and ratios."""
+        if self.ratios and len(self.ratios) > 1:
+            raise InputError(
+                f"{self.name} shares one list of ratios among its layers; got {len(self.ratios)} lists"
+            )
+        first, *rest = (row[0] for row in self._sizes())
+        shared = (self.ratios or self.stock.ratios)[-1]
+        return ((first, 0.1 * self.unit), *pairwise([*rest, self.unit])), ((2, 0.5), *[shared] * len(rest))
+
+    def wiring(self) -> Wiring:
+        """Return rising scales and shared ratios."""
+        wiring, (sizes, ratios) = Wiring(), self.values()
+        first, *rest = wiring.add_rising(self.size_knobs([row[0] for row in sizes]))
+        wiring.sizes = [
+            [first, constant(0.1 * self.unit)],
+            *map(list, pairwise([*rest, constant(self.unit)])),
+        ]
+        wiring.ratios = [
+            [constant(2), constant(0.5)],
+            *[self._ratio_terms(wiring, [first], ratios[-1])] * len(rest),
+        ]
+        return wiring
+
+    def generator(self, size_counts: tuple[int, ...], ratio_counts: tuple[int, ...]) -> Generator:
+        """Return TensorFlow's generator."""
+        return _MobileNetGenerator(size_counts, ratio_counts)
+
+    def named(self, sizes: Rows, ratios: Rows) -> dict[str, Any]:
+        """Return each layer's size and scale, and the shared ratios."""
+        least = np.array([row[0] for row in sizes])
+        return {"sizes": least, "scales": least / self.unit, "ratios": ratios[-1]}

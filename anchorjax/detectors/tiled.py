@@ -1,0 +1,216 @@
+"""Detectors that tile sizes and ratios over each level's grid, and match by IoU in place."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from anchorjax.checks import MOST_ANCHORS, as_count, as_whole
+from anchorjax.detectors.protocol import Detector
+from anchorjax.detectors.wiring import Generator, Rows, Wiring
+from anchorjax.errors import InputError
+from anchorjax.grid import Grid, positive_numbers
+from anchorjax.resize import LARGEST_INPUT
+
+if TYPE_CHECKING:
+    from anchorjax.search.placed import Placed
+    from anchorjax.search.space import Space
+
+# A level on stride s serves sizes from s to 16s. The finest has no floor, and the coarsest no cap.
+LEAST_CELLS, MOST_CELLS = 1, 16
+_SLACK = 1.03
+
+
+def parse_rows(given: Any, name: str) -> Rows:
+    """Return groups of numbers, from nested lists or from text. A flat list is one group.
+
+    >>> parse_rows("((32, 40), (64, 80))", "sizes") == parse_rows("32,40; 64,80", "sizes")
+    True
+    >>> parse_rows("0.5 1 2", "ratios"), parse_rows("2 2,1/4", "ratios")
+    (((0.5, 1.0, 2.0),), ((2.0,), (2.0, 0.25)))
+    """
+    if isinstance(given, str):
+        text = re.sub(r"\s*([,/])\s*", r"\1", given)
+        groups = re.split(r"[][();]" if re.search(r"[][();]", text) or "," not in text else r"\s", text)
+        try:
+            given = [[_fraction(word) for word in group.replace(",", " ").split()] for group in groups]
+        except (ValueError, ZeroDivisionError):
+            raise InputError(
+                f'{name} must be numbers, such as "0.5,1,2" or "2; 2,3"; got {given!r}'
+            ) from None
+        given = [group for group in given if group]
+    nested = np.iterable(given) and any(map(np.iterable, given))
+    rows = tuple(positive_numbers(row, name) for row in (given if nested else [given]))
+    if not all(rows):
+        raise InputError(f"{name} must hold at least one number; got {given!r}")
+    return rows
+
+
+def _fraction(word: str) -> float:
+    numerator, slash, denominator = word.partition("/")
+    return float(numerator) / (float(denominator) if slash else 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tiled(Detector):
+    """A detector whose config gives sizes and ratios.
+
+    Attributes:
+        frameworks: Those that have this model.
+        sizes: The user's present sizes in pixels; None for the stock ones.
+        scales: Their scales, as their framework's config has them.
+        ratios: Their ratios, likewise.
+        per_cell: How many anchors to fit in each cell, if not as many as it has.
+    """
+
+    recall_weight: float = 0.5
+    frameworks: tuple[str, ...]
+    sizes: Rows | None = None
+    scales: Rows | None = None
+    ratios: Rows | None = None
+    per_cell: int | None = None
+
+    def values(self) -> tuple[Rows, Rows]:
+        """Return each level's present sizes and ratios, as its generator takes them."""
+        raise NotImplementedError
+
+    def wiring(self) -> Wiring:
+        """Return what its framework lets a fit choose, starting from the present values."""
+        raise NotImplementedError
+
+    def generator(self, size_counts: tuple[int, ...], ratio_counts: tuple[int, ...]) -> Generator:
+        """Return its generator, for so many sizes and ratios on each level."""
+        raise NotImplementedError
+
+    def grids(self, frame_wh: tuple[int, int]) -> tuple[Grid, ...]:
+        """Return each level's grid, for a resized image of this size."""
+        raise NotImplementedError
+
+    def named(self, sizes: Rows, ratios: Rows) -> dict[str, Any]:
+        """Return the generator's values as its config takes them, with `sizes` and `ratios` among them."""
+        raise NotImplementedError
+
+    def with_settings(
+        self,
+        *,
+        sizes: Any = None,
+        scales: Any = None,
+        ratios: Any = None,
+        strides: Any = None,
+        max_size: int | None = None,
+    ) -> Self:
+        """Return this detector with the user's own settings, each as lists or as text, in place of the stock.
+
+        Args:
+            sizes: In pixels: one for each level, or a group for each. An SSD also takes one more than its
+                layers, as a chain in which each layer's greatest size is the next one's least.
+            scales: An SSD's sizes as shares of the input, or the factors on a pyramid's sizes.
+            ratios: One group for all levels, or a group for each, in the framework's own convention.
+            strides: One for each level, finest first.
+            max_size: The cap on the long side of a resized image.
+        """
+        given = {"sizes": sizes, "scales": scales, "ratios": ratios}
+        changes: dict[str, Any] = {name: parse_rows(x, name) for name, x in given.items() if x is not None}
+        if strides is not None:
+            steps = sum(parse_rows(strides, "strides"), ())
+            if any(step % 1 for step in steps) or list(steps) != sorted(set(steps)) or len(steps) > 16:
+                raise InputError(f"strides must be at most 16 whole numbers, rising; got {strides!r}")
+            changes["strides"] = tuple(map(int, steps))
+        if max_size is not None:
+            changes["resize"] = replace(
+                self.resize, max_size=as_whole(max_size, "max_size", 1, LARGEST_INPUT)
+            )
+        return replace(self, **changes, is_stock=self.is_stock and not changes.keys() - {"resize"})
+
+    def with_count(self, k: int) -> Self:
+        """Return this detector with `k` anchors to fit in each cell."""
+        return replace(self, per_cell=as_count(k))
+
+    def with_anchors(self, anchors: object) -> Self:
+        """Refuse: its config has no place for (width, height) pairs."""
+        raise InputError(
+            f"{self.name} takes sizes and ratios, not anchors: give --sizes, --scales and --ratios "
+            "(in Python, the detector's with_settings)"
+        )
+
+    def with_parameters(self, parameters: np.ndarray) -> Self:
+        """Return this detector with fitted parameters as its present settings."""
+        fitted = self.settings(self.space(), parameters)
+        return replace(self, scales=None, per_cell=None).with_settings(
+            sizes=fitted["sizes"], ratios=fitted["ratios"]
+        )
+
+    def space(self) -> "Placed":
+        """Return what its framework can express."""
+        return self._space_of(self.wiring())
+
+    def present(self) -> "tuple[Placed, np.ndarray]":
+        """Return its present sizes and ratios."""
+        space = self._space_of(Wiring.direct(*self.values()))
+        return space, space.usual
+
+    def start(self) -> np.ndarray:
+        """Return the parameters that come nearest to its present settings."""
+        return np.array([knob.start for knob in self.wiring().knobs])
+
+    def settings(self, space: "Space", parameters: np.ndarray) -> dict[str, Any]:
+        """Return the sizes, ratios and scales, in its framework's convention."""
+        placed: Any = space
+        sizes, ratios = (
+            tuple(map(tuple, rows)) for rows in placed.generator.split(placed.values(parameters).tolist())
+        )
+        return _tidy(self.named(sizes, ratios)) | {"strides": list(self.strides)}
+
+    def lattice(self, frame_wh: tuple[int, int]) -> np.ndarray:
+        """Return (levels, 2, 3): on each axis of each level, its stride, offset in cells and cells."""
+        return np.array(
+            [[grid.stride_xy, [grid.offset] * 2, grid.shape_wh] for grid in self.grids(frame_wh)]
+        ).mT
+
+    def size_ranges(self) -> np.ndarray:
+        """Return the least and the greatest size of each level. No floor is above half the input."""
+        strides = np.array(self.strides, float)
+        least, most = LEAST_CELLS * np.minimum(strides, min(self.resize.size_wh) / 2), MOST_CELLS * strides
+        least[0], most[-1] = 0, math.inf
+        return np.stack([least, most], axis=1)
+
+    def fault(self) -> str | None:
+        """Name a level whose least size it cannot serve."""
+        for stride, (least, most), sizes in zip(
+            self.strides, self.size_ranges(), self.values()[0], strict=True
+        ):
+            if not least / _SLACK <= min(sizes) <= most * _SLACK:
+                bound = f"at least {least:g}" if min(sizes) < least else f"at most {most:g}"
+                return f"the size {min(sizes):g} is on stride {stride}, where sizes should be {bound}."
+        return None
+
+    def by_level(self, rows: Rows, name: str) -> Rows:
+        """Return a group for each level, from those or from one that they share."""
+        if len(rows) not in (1, len(self.strides)):
+            raise InputError(
+                f"{name} must be one group of numbers, or one for each of the {len(self.strides)} levels; got "
+                f"{len(rows)} groups. With other strides, give {name} too"
+            )
+        return rows * (len(self.strides) // len(rows))
+
+    def _space_of(self, wiring: Wiring) -> "Placed":
+        from anchorjax.search.placed import Placed
+
+        generator = self.generator(tuple(map(len, wiring.sizes)), tuple(map(len, wiring.ratios)))
+        if sum(generator.counts) > MOST_ANCHORS:
+            raise InputError(f"at most {MOST_ANCHORS} anchor shapes are allowed; got {sum(generator.counts)}")
+        return Placed.of(wiring, generator)
+
+
+def spread_ratios(count: int) -> tuple[float, ...]:
+    """Return ratios from 1/3 to 3, to start from where the present ones are too few or too many."""
+    return tuple(np.geomspace(1 / 3, 3, count).tolist())
+
+
+def _tidy(value: Any) -> Any:
+    """Return nested numbers as lists, without the noise that products leave in their last digits."""
+    if isinstance(value, dict):
+        return {name: _tidy(each) for name, each in value.items()}
+    return [_tidy(each) for each in value] if np.iterable(value) else float(f"{value:.7g}")

@@ -1,0 +1,54 @@
+"""The quality and the time of plain clusters beside other tools', on the same boxes in one run."""
+
+import argparse
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import anchorjax as aj
+from experiments import rivals
+from experiments.measure import label_paths, machine, print_table, timed
+
+
+def ours(wh: np.ndarray, k: int, objective: str) -> np.ndarray:
+    """Return anchorjax's plain clusters for one score."""
+    return aj.fit(wh, k, model=None, objective=objective, recall_weight=0).anchors
+
+
+def compare(path: Path, k: int, others: dict[str, rivals.Method]) -> Iterator[list[object]]:
+    """Yield a row for each method. The last column is its time over that of the slower of our two fits."""
+    wh = aj.Resize("letterbox", (rivals.SIZE, rivals.SIZE)).apply(aj.load(path)).wh
+    name, fit_seconds = f"{path.name.partition('.')[0]} ({len(wh):,})", 0.0
+    methods = {f"anchorjax, {match}": partial(ours, objective=match) for match in ("iou", "ratio")}
+    for method, find in (methods | others).items():
+        warm = method in methods
+        seconds, anchors = timed(partial(find, wh, k), repeats=9 if warm else 1, warm_up=warm)
+        fit_seconds = max(fit_seconds, seconds * warm)
+        scores = (f"{100 * score:.2f}" for score in rivals.scores(wh, anchors))
+        yield [name, method, *scores, f"{seconds:.3f}", "" if warm else f"{seconds / fit_seconds:.1f}×"]
+        name = ""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Print the table."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("labels", nargs="*", type=Path, help="label sets; by default a generated one")
+    parser.add_argument("-k", type=int, default=9)
+    parser.add_argument(
+        "--evolve", action="store_true", help="add MMDetection's evolution, which takes minutes"
+    )
+    options = parser.parse_args(arguments)
+    others = rivals.available(evolve=options.evolve)
+    print(machine())
+    with tempfile.TemporaryDirectory() as folder:
+        rows = (
+            row for path in label_paths(options.labels, folder) for row in compare(path, options.k, others)
+        )
+        print_table(["Boxes", "Method", "Mean IoU", "Ratio fitness", "Seconds", "Slower by"], rows)
+
+
+if __name__ == "__main__":
+    main()
