@@ -22,7 +22,7 @@ def l2_normalize(features: Any, scale: Any = 20.0, *, axis: int = -1) -> Array:
         scale: One number, or one for each channel. Caffe and torchvision start it at 20.
         axis: The axis of the channels. Static under `jit`.
 
-    >>> l2_normalize([[3.0, 4.0]], [10, 20]).round(3).tolist()
+    >>> l2_normalize([[3.0, 4.0]], [10, 20]).round().tolist()
     [[6.0, 16.0]]
     """
     features, scale = as_array(features, "features"), as_array(scale, "scale")

@@ -115,8 +115,19 @@ def _bounded(logits: Array) -> Array:
     return jnp.clip(logits, -FARTHEST, FARTHEST)
 
 
+@jax.custom_jvp
+def _softplus(logits: Array) -> Array:
+    """Return ln(1 + eˣ) without `log1p`, which is slow on a CPU."""
+    small = jnp.exp(-jnp.abs(logits))
+    series = small * (1 - small * (1 / 2 - small / 3))  # Where 1 + small would lose digits.
+    return jnp.maximum(logits, 0) + jnp.where(small < 0.01, series, jnp.log(1 + small))
+
+
+_softplus.defjvps(lambda tangent, _, logits: tangent * jax.nn.sigmoid(logits))
+
+
 def _cross_entropy(logits: Array, target: Array) -> Array:
-    return jax.nn.softplus(logits) - target * logits
+    return _softplus(logits) - target * logits
 
 
 def _class_loss(logits: Array, target: Array, style: Style) -> Array:
@@ -198,16 +209,16 @@ def _loss_v5(
 
 
 def _v5_sums(head: Array, level: LevelTargets, labels: Array, smoothing: Array) -> Array:
-    logits, count = _bounded(at_cells(head, level)), head.shape[-1] - 5
-    ciou = _ciou(level.style.to_box(logits[..., :4], level.anchors), level.boxes[:, :, None])
+    box_logits, claimed, class_logits = map(_bounded, jnp.split(at_cells(head, level), [4, 5], axis=-1))
+    ciou = _ciou(level.style.to_box(box_logits, level.anchors), level.boxes[:, :, None])
     # Cross-entropy is softplus(x) − target·x, and the target is 0 in all but the held slots.
     quality = jax.lax.stop_gradient(jnp.maximum(ciou, 0))
-    objectness = jax.nn.softplus(_bounded(head[..., 4])).sum()
-    objectness -= _masked_sum(quality * logits[..., 4], held_claims(level))
-    classes = jnp.zeros(())
+    objectness = _softplus(_bounded(head[..., 4])).sum()
+    objectness -= _masked_sum(quality * claimed[..., 0], held_claims(level))
+    classes, count = jnp.zeros(()), class_logits.shape[-1]
     if count > 1:
         wanted = jax.nn.one_hot(labels[None, :, None], count) * (1 - smoothing) + smoothing / 2
-        classes = _masked_sum(_class_loss(logits[..., 5:], wanted, level.style), level.claims) / count
+        classes = _masked_sum(_class_loss(class_logits, wanted, level.style), level.claims) / count
     return jnp.stack([_masked_sum(1 - ciou, level.claims), objectness, classes])
 
 
