@@ -1,0 +1,153 @@
+"""Image sets for training: packed once from any labels that `aj.load` reads, then unpacked at the input size.
+
+A packed set is one file with the boxes and the images' own bytes, or for rendered scenes the boxes alone.
+"""
+
+import hashlib
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from PIL import Image, ImageOps
+
+import anchorjax as aj
+from experiments.training import scenes
+
+GREY = 114
+_HELD_OUT_SHARE = 0.2
+
+
+class Split(NamedTuple):
+    """(I, size, size, 3) images, their padded (I, N, 4) corners and (I, N) labels, and which are real."""
+
+    images: np.ndarray
+    boxes: np.ndarray
+    labels: np.ndarray
+    mask: np.ndarray
+
+
+class ImageSet(NamedTuple):
+    """The images to train on and those to score on."""
+
+    train: Split
+    held_out: Split
+    class_names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A set as it is stored. The last fifth of its images is held out.
+
+    Attributes:
+        size: The side of the input. Images are letterboxed into its top left corner.
+        class_names: The classes' names.
+        boxes: (I, N, 4) padded corners in input pixels.
+        labels: (I, N) classes.
+        mask: (I, N) false for padding.
+        files: The bytes of all the image files, end to end; empty for rendered scenes.
+        ends: (I,) where each file ends.
+    """
+
+    size: int
+    class_names: tuple[str, ...]
+    boxes: np.ndarray
+    labels: np.ndarray
+    mask: np.ndarray
+    files: np.ndarray
+    ends: np.ndarray
+
+    @property
+    def is_rendered(self) -> bool:
+        """Whether its pictures are painted, and not photographs."""
+        return not len(self.files)
+
+    @property
+    def training_images(self) -> int:
+        """How many of the images are trained on."""
+        return _training_count(len(self.boxes))
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the contents, by which runs know their set."""
+        parts = (np.int64(self.size), self.boxes, self.labels, self.files)
+        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:12]
+
+    def training_labels(self) -> "aj.Dataset":
+        """Return the boxes of the training split, which are all that anchors may be fitted to."""
+        images, slots = np.nonzero(self.mask[: self.training_images])
+        boxes, size = self.boxes[images, slots], (self.size, self.size)
+        return aj.Dataset.from_arrays(boxes, image_size=size, images=images, normalised=False)
+
+    def unpack(self) -> ImageSet:
+        """Decode or paint the images."""
+        images = np.stack([self._picture(index) for index in range(len(self.boxes))])
+        columns, cut = (images, self.boxes, self.labels, self.mask), self.training_images
+        splits = (Split(*(column[part] for column in columns)) for part in (slice(cut), slice(cut, None)))
+        return ImageSet(*splits, self.class_names)
+
+    def _picture(self, index: int) -> np.ndarray:
+        if self.is_rendered:
+            real = self.mask[index]
+            return scenes.render(self.boxes[index, real], self.labels[index, real], self.size, index)
+        file = self.files[self.ends[index - 1] if index else 0 : self.ends[index]]
+        image = ImageOps.exif_transpose(Image.open(io.BytesIO(file.tobytes()))).convert("RGB")
+        square = (self.size, self.size)
+        return np.asarray(ImageOps.pad(image, square, Image.BILINEAR, (GREY,) * 3, centering=(0, 0)))
+
+    def save(self, path: Path) -> None:
+        """Write the set to one `.npz` file."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez_compressed(path, **vars(self))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Read what `save` wrote."""
+        with np.load(path) as file:
+            return cls(
+                **{**file, "size": int(file["size"]), "class_names": tuple(file["class_names"].tolist())}
+            )
+
+
+def pack_photographs(data: "aj.Dataset", folder: Path, size: int) -> Packed:
+    """Pack labelled images, found by name anywhere under `folder`, in a shuffled order that is fixed."""
+    known = Image.registered_extensions()
+    paths = {path.stem: path for path in sorted(folder.rglob("*")) if path.suffix.lower() in known}
+    order = np.random.default_rng(0).permutation(len(data.image_names))
+    files = []
+    for name in (Path(data.image_names[index]) for index in order):
+        if not (path := paths.get(name.name) or paths.get(name.stem)):
+            raise aj.InputError(f"the image {name} is not under {folder}: give --images, or --render")
+        files.append(path.read_bytes())
+    places = np.argsort(order)[data.image_index]
+    padded = aj.yolo.pad(_letterboxed(data, size), data.class_index, places, images=len(order))
+    ends = np.cumsum([len(file) for file in files])
+    return Packed(size, data.class_names, *padded, np.frombuffer(b"".join(files), np.uint8), ends)
+
+
+def pack_scenes(data: "aj.Dataset", size: int, count: int) -> Packed:
+    """Lay out `count` scenes from a label set. The held-out scenes come from images of their own."""
+    rng = np.random.default_rng(0)
+    padded = aj.yolo.pad(_letterboxed(data, scenes.SOURCE_INPUT), data.class_index, data.image_index)
+    sources = rng.permutation(np.unique(data.image_index))
+    pools, layouts = np.split(sources, [_training_count(len(sources))]), []
+    for index in range(count):
+        source = rng.choice(pools[index >= _training_count(count)])
+        layouts.append(scenes.window(padded.boxes[source, padded.mask[source]], size, rng))
+    places = np.repeat(np.arange(count), [len(layout) for layout in layouts])
+    labels = rng.integers(len(scenes.CLASS_NAMES), size=len(places))
+    padded = aj.yolo.pad(np.concatenate(layouts), labels, places, images=count)
+    return Packed(size, scenes.CLASS_NAMES, *padded, np.zeros(0, np.uint8), np.zeros(0, int))
+
+
+def _training_count(images: int) -> int:
+    if images < 2:
+        raise aj.InputError(f"a set needs an image to train on and one to hold out; got {images}")
+    return images - max(round(images * _HELD_OUT_SHARE), 1)
+
+
+def _letterboxed(data: "aj.Dataset", size: int) -> np.ndarray:
+    resize = aj.Resize("letterbox", (size, size))
+    resize.box_sizes(data)  # Refuses labels whose image sizes are unknown.
+    return (data.boxes_xyxy * np.tile(resize.label_scale(data), 2)[data.image_index]).clip(0, size)

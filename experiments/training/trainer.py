@@ -1,0 +1,170 @@
+"""Train YOLOv3 through `aj.yolo`, for several sets of anchors at once.
+
+Images stay on the device and anchors are traced values, so one compiled program serves every seed and every
+set of anchors. The sets that train together start from the same weights and see the same batches.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+import anchorjax as aj
+from experiments.training.network import STRIDES, YoloV3
+from experiments.training.runs import Recipe
+from experiments.training.scores import MOST_DETECTIONS, Found
+from experiments.training.sets import GREY, ImageSet, Split
+
+STYLES = {"darknet": "v3", "yolov5": "v5"}
+_LEAST_VISIBLE = 0.25  # A box with less of its area left in the picture is not trained.
+_MOMENTUM = 0.9  # Of the running moments of batch normalisation.
+
+
+class State(NamedTuple):
+    """A network, its running moments and its optimiser's memory."""
+
+    network: YoloV3
+    moments: list[Array]
+    memory: Any
+
+
+def augment(image: Array, boxes: Array, mask: Array, draws: Array) -> tuple[Array, Array, Array]:
+    """Scale one image by 0.5 to 1.5, shift it by up to a tenth, maybe mirror it, and change its contrast.
+
+    Args:
+        image: (size, size, 3), with 0 for grey.
+        boxes: (N, 4) corners.
+        mask: (N,) false for padding.
+        draws: (5,) uniform numbers from 0 to 1.
+
+    Returns:
+        The image, its boxes clipped to it, and the mask of those that are still worth training.
+    """
+    size = len(image)
+    scale_xy = (0.5 + draws[0]) * jnp.stack([jnp.where(draws[1] < 0.5, -1, 1), 1])
+    shift_xy = size * (0.4 + 0.2 * draws[2:4] - scale_xy / 2)
+    image = jax.image.scale_and_translate(
+        image, image.shape, (1, 0), scale_xy, shift_xy, "linear", antialias=False, precision=None
+    )
+    corners = boxes.reshape(-1, 2, 2) * scale_xy[None, None] + shift_xy[None, None]
+    low, high = corners.min(axis=1), corners.max(axis=1)
+    whole = (high - low).prod(axis=1)
+    low, high = low.clip(0, size), high.clip(0, size)
+    mask &= ((high - low).min(axis=1) >= 1) & ((high - low).prod(axis=1) >= _LEAST_VISIBLE * whole)
+    return image * (0.7 + 0.6 * draws[4]), jnp.concatenate([low, high], axis=1), mask
+
+
+def _centred(images: Array) -> Array:
+    return (images.astype(jnp.float32) - GREY) / 64
+
+
+def _in_working_precision(images: Array) -> Array:
+    return images if jax.default_backend() == "cpu" else images.astype(jnp.bfloat16)
+
+
+def _optimizer(recipe: Recipe) -> optax.GradientTransformation:
+    rate = optax.warmup_cosine_decay_schedule(
+        0, recipe.rate, recipe.steps // 10, recipe.steps, recipe.rate / 100
+    )
+    kernels = partial(jax.tree.map, lambda leaf: leaf.ndim > 1)
+    return optax.adamw(rate, b2=0.99, weight_decay=0.05, mask=kernels)
+
+
+def _loss(heads: list[Array], targets: aj.yolo.Targets, rule: str, size: int) -> Array:
+    if rule == "darknet":
+        return aj.yolo.loss_v3(heads, targets).total
+    # YOLOv5's trainer rescales these two gains by the input's area and by the number of classes.
+    classes = heads[0].shape[-1] // 3 - 5
+    return aj.yolo.loss_v5(heads, targets, objectness_gain=(size / 640) ** 2, class_gain=classes / 160).total
+
+
+@partial(jax.jit, static_argnames=("recipe", "rule"), donate_argnames="states")
+def _advance(
+    states: State, anchors: Array, data: Split, picks: Array, draws: Array, recipe: Recipe, rule: str
+) -> State:
+    """Take one step for each row of `picks`, with each of the (sets, 9, 2) anchors."""
+    size = data.images.shape[1]
+
+    def step(states: State, plan: tuple[Array, Array]) -> tuple[State, None]:
+        batch = jax.tree.map(lambda column: column[plan[0]], data)
+        images, boxes, mask = jax.vmap(augment)(_centred(batch.images), batch.boxes, batch.mask, plan[1])
+
+        def learn(state: State, anchors: Array) -> State:
+            targets = aj.yolo.encode(boxes, batch.labels, anchors, STRIDES, size, STYLES[rule], mask=mask)
+
+            def cost(network: YoloV3) -> tuple[Array, list[Array]]:
+                heads, moments = network(_in_working_precision(images))
+                return _loss(heads, targets, rule, size), moments
+
+            slope, moments = jax.grad(cost, has_aux=True)(state.network)
+            # optax would call a module that it takes for a mask's function, so it gets the bare arrays.
+            weights, structure = jax.tree.flatten(state.network)
+            updates, memory = _optimizer(recipe).update(jax.tree.leaves(slope), state.memory, weights)
+            moments = optax.incremental_update(moments, state.moments, 1 - _MOMENTUM)
+            return State(structure.unflatten(optax.apply_updates(weights, updates)), moments, memory)
+
+        return jax.vmap(learn)(states, anchors), None
+
+    return jax.lax.scan(step, states, (picks, draws))[0]
+
+
+@partial(jax.jit, static_argnames="rule")
+def _detect(states: State, anchors: Array, batches: Array, rule: str) -> Found:
+    """Return the (sets, images, ...) detections on (batches, N, H, W, 3) images."""
+
+    def detect(state: State, anchors: Array) -> Found:
+        def heads_of(images: Array) -> list[Array]:
+            return state.network(_in_working_precision(_centred(images)), state.moments)[0]
+
+        heads = [head.reshape(-1, *head.shape[2:]) for head in jax.lax.map(heads_of, batches)]
+        levels = [
+            aj.yolo.decode(head, own, stride, STYLES[rule], num_classes=head.shape[-1] // 3 - 5)
+            for head, own, stride in zip(heads, anchors.reshape(3, 3, 2), STRIDES, strict=True)
+        ]
+        found = aj.yolo.detect(
+            levels, score_threshold=1e-3, iou_threshold=0.6, max_detections=MOST_DETECTIONS
+        )
+        return Found(found.boxes.clip(0, batches.shape[2]), found.scores, found.labels)
+
+    return jax.vmap(detect)(states, anchors)
+
+
+def _start(classes: int, recipe: Recipe, seed: int, copies: int) -> State:
+    network = YoloV3(classes, width=recipe.width, depth=recipe.depth, seed=seed)
+    blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), _beside.eval_shape(network, recipe))
+    return jax.device_put(jax.tree.map(lambda leaf: np.stack([leaf] * copies), State(network, *blank)))
+
+
+@partial(jax.jit, static_argnames="recipe")
+def _beside(network: YoloV3, recipe: Recipe) -> tuple[list[Array], Any]:
+    """Return moments and the optimiser's memory. Both start from zero, so only their shapes are needed."""
+    return network(jnp.zeros((1, 32, 32, 3)))[1], _optimizer(recipe).init(jax.tree.leaves(network))
+
+
+def train(data: ImageSet, anchors: np.ndarray, rule: str, recipe: Recipe, seed: int) -> Iterator[list[Found]]:
+    """Train from scratch, and yield at each checkpoint the detections on the held-out images.
+
+    Args:
+        data: The images. Their training split may be on the device already.
+        anchors: (sets, 9, 2) input pixels, finest level first. Each set trains a network of its own.
+        rule: Whose assignment, decoding and loss: "darknet" or "yolov5".
+        recipe: The network's size and the schedule.
+        seed: Decides the first weights, the batches and their augmentation.
+    """
+    rng, count, held = np.random.default_rng([seed, 1]), len(data.train.images), data.held_out.images
+    seen = recipe.steps * recipe.batch
+    order = np.concatenate([rng.permutation(count) for _ in range(seen // count + 1)])[:seen]
+    picks = order.astype(np.int32).reshape(recipe.checkpoints, -1, recipe.batch)
+    draws = rng.random((*picks.shape, 5), np.float32)
+    batches = np.resize(held, (-(-len(held) // recipe.batch), recipe.batch, *held.shape[1:]))
+    split, batches, anchors = jax.device_put((data.train, batches, np.float32(anchors)))
+    states = _start(len(data.class_names), recipe, seed, len(anchors))
+    for plan in zip(picks, draws, strict=True):
+        states = _advance(states, anchors, split, *plan, recipe, rule)
+        found = jax.device_get(_detect(states, anchors, batches, rule))
+        yield [Found(*(column[index, : len(held)] for column in found)) for index in range(len(anchors))]
