@@ -18,15 +18,19 @@ from anchorjax.labels import load
 from experiments.label_writers import WRITERS, generate, write_pictures
 from experiments.measure import machine, print_table, timed
 
+IMAGES, BOXES = 120_000, 860_000  # As in COCO's training set.
+
 # Each leaves the number of boxes in `boxes`.
 OURS = "from anchorjax import load; boxes = len(load(path))"
-NUMPY_LOOP = """
+_LOOP = """
 import glob
-boxes = len(np.concatenate([np.loadtxt(file, ndmin=2) for file in sorted(glob.glob(f"{path}/labels/*.txt"))]))
+boxes = len(np.concatenate([{} for file in sorted(glob.glob(path + "/labels/*.txt"))]))
 """
-PILLOW_LOOP = f"""{NUMPY_LOOP}
+LOADTXT = _LOOP.format("np.loadtxt(file, ndmin=2)")
+SPLIT = _LOOP.format("np.array([line.split() for line in open(file).read().splitlines()], np.float32)")
+SPLIT_AND_PILLOW = f"""{SPLIT}
 from PIL import Image
-for file in sorted(glob.glob(f"{{path}}/images/*.jpg")):
+for file in sorted(glob.glob(path + "/images/*.jpg")):
     with Image.open(file) as image:
         image.size, image.getexif().get(274)
 """
@@ -42,51 +46,42 @@ print(json.dumps([boxes, seconds, peak]))
 """
 
 
-def _in_a_process(code: str, path: Path, boxes: int, repeats: int) -> tuple[float, float]:
+def _in_a_process(code: str, path: Path, repeats: int) -> tuple[float, float]:
     """Return the median seconds and peak MiB of reading `path`."""
     runs = []
     for _ in range(repeats):
         output = subprocess.check_output([sys.executable, "-c", _HARNESS, code, path], text=True)
         runs.append(json.loads(output.splitlines()[-1]))
     found, seconds, peak = map(statistics.median, zip(*runs, strict=True))
-    if found != boxes:
-        raise SystemExit(f"{found} boxes were read, not {boxes}")
+    if found != BOXES:
+        raise SystemExit(f"{found} boxes were read, not {BOXES}")
     return seconds, peak
 
 
-def _race(work: str, rival: str, code: str, path: Path, boxes: int, repeats: int) -> None:
-    ours, our_peak = _in_a_process(OURS, path, boxes, 3)
-    theirs, their_peak = _in_a_process(code, path, boxes, repeats)
-    print_table(
-        [work, "Seconds", "Peak MiB"],
-        [
-            ["anchorjax", f"{ours:.2f}", f"{our_peak:,.0f}"],
-            [rival, f"{theirs:.2f}", f"{their_peak:,.0f}"],
-            ["ratio", f"{theirs / ours:.1f}×", f"{their_peak / our_peak:.1f}×"],
-        ],
-    )
+def _race(work: str, path: Path, rivals: dict[str, tuple[str, int]]) -> None:
+    """Print our time and memory beside each rival's, given its code and how often to run it."""
+    ours, our_peak = _in_a_process(OURS, path, 3)
+    rows = [["anchorjax", f"{ours:.2f}", "", f"{our_peak:,.0f}"]]
+    for name, (code, repeats) in rivals.items():
+        seconds, peak = _in_a_process(code, path, repeats)
+        rows.append([name, f"{seconds:.2f}", f"{seconds / ours:.1f}×", f"{peak:,.0f}"])
+    print_table([work, "Seconds", "Times ours", "Peak MiB"], rows)
 
 
 def yolo(folder: Path) -> None:
-    """Race a loop over 120,000 files, which is COCO's size: without images, and with their headers."""
-    images = generate(120_000, 860_000)
+    """Race loops over a file for each image: without the images, and with their headers."""
+    images = generate(IMAGES, BOXES)
     path = WRITERS["yolo"](folder, images)
-    _race("120,000 YOLO files", "`np.loadtxt` for each", NUMPY_LOOP, path, 860_000, 3)
+    loops = {"`np.array` of split lines": (SPLIT, 3), "`np.loadtxt`": (LOADTXT, 1)}
+    _race(f"{IMAGES:,} YOLO files", path, loops)
     write_pictures(folder, images)
-    _race("The same, with image sizes", "`np.loadtxt` and Pillow for each", PILLOW_LOOP, path, 860_000, 1)
+    _race("The same, with image sizes", path, {"split lines and Pillow": (SPLIT_AND_PILLOW, 1)})
 
 
 def coco(folder: Path) -> None:
-    """Race pycocotools on a file like COCO's training set."""
-    path = WRITERS["coco"](folder, generate(120_000, 860_000))
-    _race(
-        f"COCO, 860,000 boxes, {path.stat().st_size / 1e6:.0f} MB",
-        "pycocotools",
-        PYCOCOTOOLS,
-        path,
-        860_000,
-        1,
-    )
+    """Race pycocotools on one file with polygons."""
+    path = WRITERS["coco"](folder, generate(IMAGES, BOXES))
+    _race(f"COCO JSON, {path.stat().st_size / 1e6:.0f} MB", path, {"pycocotools": (PYCOCOTOOLS, 1)})
 
 
 def scaling(folder: Path) -> None:
@@ -96,7 +91,8 @@ def scaling(folder: Path) -> None:
     def rows() -> Iterator[list[str]]:
         for name, write in WRITERS.items():
             paths = [write(folder / f"{name}-{len(images)}", images) for images in sets]
-            usual, large = (timed(partial(load, path), repeats=3, warm_up=True)[0] for path in paths)
+            usual = timed(partial(load, paths[0]), repeats=3, warm_up=True)[0]
+            large = timed(partial(load, paths[1]))[0]
             yield [name, f"{usual * 1000:.0f}", f"{large * 1000:.0f}", f"{large / usual:.1f}×"]
 
     print_table(["Format", "2,000 images, 14,000 boxes (ms)", "Ten times that (ms)", "Growth"], rows())

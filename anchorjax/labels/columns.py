@@ -11,12 +11,13 @@ from anchorjax.labels.reading import number
 
 _WIDTH, _HEIGHT = "bboxwidth boxwidth bboxw boxw w width", "bboxheight boxheight bboxh boxh h height"
 _LEFT, _TOP = "xmin minx left xtl", "ymin miny top ytl"
+_RIGHT, _BOTTOM = "xmax maxx right xbr x2", "ymax maxy bottom ybr y2"
 _CENTRE_X, _CENTRE_Y = "cx xc xcenter centerx xcentre centrex", "cy yc ycenter centery ycentre centrey"
 # Each layout's columns, and each column's names, the likeliest first.
 _LAYOUTS: list[tuple[str, Sequence[str]]] = [
     ("points", ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")),
     ("xyxy", ("x0", "y0", "x1", "y1")),
-    ("xyxy", (f"{_LEFT} x1", f"{_TOP} y1", "xmax maxx right xbr x2", "ymax maxy bottom ybr y2")),
+    ("xyxy", (f"{_LEFT} x1", f"{_TOP} y1", _RIGHT, _BOTTOM)),
     ("cxcywh", (_CENTRE_X, _CENTRE_Y, _WIDTH, _HEIGHT)),
     ("xywh", (f"{_LEFT} x x1 x0", f"{_TOP} y y1 y0", _WIDTH, _HEIGHT)),
     ("wh", (_WIDTH, _HEIGHT)),
@@ -71,6 +72,8 @@ def from_names(header: Sequence[str]) -> Columns | None:
         box = tuple(index for aliases in columns if (index := find(aliases)) is not None)
         if len(box) < len(columns):
             continue
+        if layout in ("xywh", "wh") and find(f"{_RIGHT} {_BOTTOM}") is not None:
+            return None  # A corner's column is missing, and the width and height may be the image's.
         roles = {role: index for role, aliases in _ROLES.items() if (index := find(aliases, box)) is not None}
         # Beside other columns, a plain width and height are as likely to be the image's.
         others = {
@@ -119,7 +122,7 @@ def _without_header(lines: dict[int, str], separator: str) -> Columns | None:
     width = known[0].width
     full = [index for index, row in rows.items() if len(row) >= width and (all(row[:2]) or _from_row(row))]
     first = next((index for index in full if len(rows[index]) == width or _from_row(rows[index])), full[0])
-    if not re.search(r"\d|^$", "".join(rows[first][1:])) and separator != " ":
+    if separator != " " and all(field and isnan(number(field)) for field in rows[first][:width]):
         return None  # Columns with other names may have another order: they are not guessed at.
     if 2 * len(known) <= sum(index >= first for index in rows):
         return None

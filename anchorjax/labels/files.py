@@ -112,10 +112,13 @@ def walk(folder: str) -> Iterator[tuple[str, list[str]]]:
         if real in seen:
             continue
         seen.add(real)
-        with naming(folder), os.scandir(folder) as listing:
-            entries = [entry for entry in listing if entry.name[0] != "."]
-        names = [entry.name for entry in entries if entry.is_file(follow_symlinks=False)]
-        others = [entry for entry in entries if not entry.is_file(follow_symlinks=False)]
+        names, others = list[str](), list[os.DirEntry[str]]()
+        with naming(folder), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False):
+                    names.append(entry.name)
+                elif entry.name[0] != ".":
+                    others.append(entry)
         names += [entry.name for entry in others if os.path.isfile(entry)]
         below = [entry for entry in others if entry.name not in _CLUTTER and os.path.isdir(entry)]
         below.sort(key=lambda entry: entry.name)
@@ -126,4 +129,4 @@ def walk(folder: str) -> Iterator[tuple[str, list[str]]]:
             for entry in below
             if entry.is_symlink() and not real.startswith(os.path.join(os.path.realpath(entry), ""))
         ]
-        yield folder, sorted(names)
+        yield folder, sorted([name for name in names if name[0] != "."])

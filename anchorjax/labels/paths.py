@@ -102,7 +102,8 @@ class Finder:
                 names = os.listdir(folder)
             except (OSError, ValueError):
                 names = []
-            listing = self._listings[folder] = dict(zip(map(fold, names), names, strict=True))
+            folded = map(str.lower if "".join(names).isascii() else fold, names)
+            listing = self._listings[folder] = dict(zip(folded, names, strict=True))
             if len(listing) < len(names):  # Some differ only in case.
                 listing |= {name: name for name in names}
         return self._listings[folder]

@@ -17,7 +17,8 @@ from anchorjax.labels.recognise import plain_rows
 _BATCH = 4096
 _END_OF_FILE = b"\x1c"
 _TIE = 0x1F
-_BLANKS = bytes.maketrans(b"\t;\x0b\x0c\x1a", b"     ")
+_ODD_BLANKS = b"\r\t;\x0b\x0c\x1a"
+_BLANKS = bytes.maketrans(_ODD_BLANKS, b"\n     ")
 
 
 class _Batch(NamedTuple):
@@ -33,11 +34,12 @@ def _joined(texts: list[bytes]) -> bytes:
     """Join files into lines of blank-separated fields, with a line of `_END_OF_FILE` after each file."""
     joint = b"\n" + _END_OF_FILE + b"\n"
     text = joint.join([*texts, b""])
-    if not text.isascii() or any(mark in text for mark in b'\0,#"') or text.count(_END_OF_FILE) != len(texts):
+    ends = np.count_nonzero(np.frombuffer(text, np.uint8) == _END_OF_FILE[0])
+    if not text.isascii() or any(mark in text for mark in b'\0,#"') or ends != len(texts):
         text = joint.join([*(plain_rows(utf8(text)).replace(_END_OF_FILE, b"?") for text in texts), b""])
     if b"\r" in text:
         text = re.sub(rb"\r+\n?", b"\n", text) if b"\r\r\n" in text else text.replace(b"\r\n", b"\n")
-    return text.replace(b"\r", b"\n").translate(_BLANKS)
+    return text.translate(_BLANKS) if any(mark in text for mark in _ODD_BLANKS) else text
 
 
 def _parse(texts: list[bytes], first_file: int) -> _Batch:
@@ -55,7 +57,8 @@ def _parse(texts: list[bytes], first_file: int) -> _Batch:
     lines = np.flatnonzero(count)
     file_index = np.cumsum(ends_file)[lines]
     line = lines - np.append(-1, np.flatnonzero(ends_file))[file_index]
-    fields = pl.Series([text[:-1].replace(b"\n", b" ").decode()]).str.split(" ")[0].filter(is_field)
+    codes[breaks[line_ends]] = ord(" ")
+    fields = pl.Series([text.decode()]).str.split(" ")[0].head(len(breaks)).filter(is_field)
     values = fields.cast(pl.Float64, strict=False)
     is_word = values.is_null()
     return _Batch(
@@ -92,8 +95,11 @@ class Rows:
 
     def columns(self, first: int, number: int, rows: Any = slice(None)) -> np.ndarray:
         """Return (N, number) fields of each row. What stands for fields that a row lacks is arbitrary."""
-        start = self.start[rows] + first
-        return np.array([self.values.take(start + column, mode="clip") for column in range(number)]).T
+        start = self.start[rows]
+        fields = np.empty((number, len(start)))
+        for column in range(number):
+            self.values.take(start + (first + column), mode="clip", out=fields[column])
+        return fields.T
 
     def labels(self, column: int, usable: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """Return each usable row's index among the distinct numbers and words of a column, and those."""

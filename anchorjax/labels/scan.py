@@ -44,7 +44,7 @@ def _by_extension(names: list[str]) -> dict[str, list[str]]:
     for name in names if len(groups["txt"]) < len(names) else ():
         if not name.endswith((".txt", ".jpg", ".png")):
             groups[extension(name)].append(name)
-    return {kind: sorted(names) for kind, names in groups.items() if kind in _EXTENSIONS}
+    return {kind: sorted(names) for kind, names in groups.items() if names and kind in _EXTENSIONS}
 
 
 def _sort_folder(folder: str, names: list[str], into: Found) -> None:
@@ -90,8 +90,9 @@ def split_off_siblings(paths: list[str]) -> tuple[dict[str, list[str]], list[str
         _sort_folder(folder, some, found)
     siblings = {name: found[name] for name, format in FORMATS.items() if format.per_image and found[name]}
     taken = set(chain(*siblings.values()))
-    if taken:
-        taken |= {os.path.join(folder, name) for folder, some in names.items() for name in side_files(some)}
+    if taken:  # The pattern may have caught a `classes.txt`.
+        aside = {os.path.join(folder, name) for folder, some in names.items() for name in side_files(some)}
+        taken |= aside.difference(*found.values())
     return siblings, [path for path in paths if path not in taken]
 
 

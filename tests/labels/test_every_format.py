@@ -51,7 +51,7 @@ def test_the_same_boxes_give_the_same_anchors(tmp_path):
     paths = [write(tmp_path / name, images) for name, write in WRITERS.items()]
     first, *others = (aj.fit(load(path, image_size="640x480")).anchors for path in paths)
     for anchors in others:
-        np.testing.assert_allclose(anchors, first, atol=0.011)
+        np.testing.assert_array_equal(anchors, first)
 
 
 SAVED_AS = {

@@ -81,7 +81,12 @@ def test_thousands_separators(table):
 
 
 @pytest.mark.parametrize(
-    "text", ["filename,width,height\na.jpg,640,480\n", "pic,a,b,c,d,kind\n" + "a.jpg,1,2,3,4,cat\n" * 3]
+    "text",
+    [
+        "filename,width,height\na.jpg,640,480\n",
+        "filename,width,height,xmin,ymin,xmax\na.jpg,640,480,1,2,3\n",
+        "pic,c1,c2,c3,c4,kind\n" + "a.jpg,1,2,3,4,cat\n" * 3,
+    ],
 )
 def test_columns_are_not_guessed_at(text, table):
     with pytest.raises(InputError, match="xmin, ymin, xmax, ymax"):

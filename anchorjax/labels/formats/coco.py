@@ -1,7 +1,6 @@
 """COCO: one JSON file with lists of images, annotations and categories."""
 
 import operator
-from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -72,6 +71,14 @@ def _decode(path: str) -> _File[Any]:
     return document
 
 
+def _as_array(boxes: list[_Box]) -> np.ndarray:
+    """Return (N, 4) numbers by way of MessagePack, which lays them out evenly, far faster than a loop."""
+    record = np.dtype([("mark", "u1"), ("sides", [("mark", "u1"), ("value", ">f8")], 4)])
+    packed = msgspec.msgpack.encode(boxes)
+    records = np.frombuffer(packed, record, offset=len(packed) - len(boxes) * record.itemsize)
+    return records["sides"]["value"].astype(float)
+
+
 def _key(id: Scalar) -> str:
     """Return one spelling for the ids 7, 7.0 and "7"."""
     return (
@@ -109,8 +116,7 @@ def read(path: str) -> Reading:
             "none of its annotations has a bbox" if annotations else "it has no top-level list of annotations"
         )
         raise NotLabelsError(f"{path} is not COCO detection JSON: {lack}")
-    boxes = (each.bbox or _UNREADABLE for each in annotations)
-    xywh = np.fromiter(chain.from_iterable(map(msgspec.structs.astuple, boxes)), float, 4 * len(annotations))
+    xywh = _as_array([each.bbox or _UNREADABLE for each in annotations])
     image_index, unlisted = _look_up([each.image_id for each in annotations], [each.id for each in images])
     class_index, unnamed = _look_up([each.category_id for each in annotations], [c.id for c in categories])
     flag_index, flags = _look_up([each.iscrowd for each in annotations], [])
@@ -121,7 +127,7 @@ def read(path: str) -> Reading:
     sizes = [side for image in images for side in (image.width, image.height)] + [None, None] * len(unlisted)
     return Reading(
         [path],
-        corners(xywh.reshape(-1, 4), "xywh"),
+        corners(xywh, "xywh"),
         position,
         image_index,
         [str(image.file_name or image.id) for image in images] + unlisted,
