@@ -7,6 +7,7 @@ import numpy as np
 from anchorjax.labels.files import read_text
 from anchorjax.labels.paths import IMAGE_SUFFIX
 from anchorjax.labels.reading import WRONG_FIELDS, Reading, corners, encode, numbers
+from anchorjax.labels.recognise import comma_groups
 
 # A path may hold blanks, so it ends at an image's extension, or else where the first group starts.
 _IMAGE_END = re.compile(rf'{IMAGE_SUFFIX}"?(?=\s|$)', re.IGNORECASE)
@@ -18,7 +19,7 @@ def read_lines(path: str, layout: str, class_field: int) -> Reading:
     """Read groups that have the class in `class_field`, and the box in the other four fields."""
     names, fields = list[str](), list[str]()
     lines, images, sound = [], [], []
-    for number, line in enumerate(_BLANKS_AT_COMMAS.sub(",", read_text(path)).splitlines(), 1):
+    for number, line in enumerate(_BLANKS_AT_COMMAS.sub(",", comma_groups(read_text(path))).splitlines(), 1):
         line = line.strip()
         found = _IMAGE_END.search(line) or _FIRST_GROUP.search(line)
         end = found.end() if found else len(line)

@@ -81,6 +81,13 @@ def plain_rows(text: bytes) -> bytes:
     return text.replace(b",", b"." if decimal else b" ")
 
 
+def comma_groups(text: str) -> str:
+    """Return lines of boxes with commas in each group of five, where semicolons stood for them."""
+    if ";" in text and re.search(r"\s(?:[^\s;]+;){4}[^\s;]+(?!\S)", text):
+        return text.replace(",", ".").replace(";", ",")
+    return text
+
+
 def _row_format(line: str) -> str | None:
     """Return the format whose rows, in a file for one image, look like this line."""
     fields = plain_rows(line.encode()).replace(b";", b" ").decode().split()
@@ -103,7 +110,7 @@ def _row_format(line: str) -> str | None:
 
 def _line_format(line: str) -> str | None:
     """Return the format that one line of text looks like."""
-    group = _FIRST_GROUP.search(line)
+    group = _FIRST_GROUP.search(comma_groups(line))
     if group and re.search(r"[^\W\d]", line[: group.start(1)]):
         first, *_, width, height = map(number, "".join([group[1], group[2], ",", group[3]]).split(","))
         is_centred = not first % 1 > 0 and 0 < width <= 1.5 and 0 < height <= 1.5 and "." in group[2]

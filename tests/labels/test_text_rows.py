@@ -93,3 +93,8 @@ def test_lines_may_have_blanks_in_paths_no_box_and_bad_groups(tree):
     data = load(tree({"train.txt": text}) / "train.txt")
     assert data.image_names == ("C:\\my data\\a, b 1.jpg", "empty.JPG", "c.png")
     assert (data.wh.tolist(), places(data)) == ([[10, 20], [5, 6]], [("wrong number of fields", 1)])
+
+
+def test_lines_with_semicolons_and_decimal_commas(tree):
+    data = load(tree({"train.txt": "a.jpg 0;0,5;0,5;0,25;0,5 1;0,5;0,5;0,5;1\n"}))
+    assert (data.format, data.wh.tolist()) == ("yolo-lines", [[0.25, 0.5], [0.5, 1]])
