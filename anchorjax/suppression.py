@@ -107,4 +107,5 @@ def _greedy(boxes: Array, alive: Array, labels: Array, iou_limit: Array, kept: A
         alive = jnp.where(rival | (jnp.arange(len(alive)) == best), -jnp.inf, alive)
         return count + 1, kept.at[count].set(best), alive, *first_largest(alive)
 
-    return jax.lax.while_loop(unfinished, keep_best, (jnp.array(0), kept, alive, *first_largest(alive)))[1]
+    start: tuple[Array, ...] = (jnp.array(0), kept, alive, *first_largest(alive))
+    return jax.lax.while_loop(unfinished, keep_best, start)[1]

@@ -85,8 +85,9 @@ def _encode(boxes: Array, priors: Array, scaling: Array) -> Array:
 @jax.jit
 def _decode(offsets: Array, priors: Array, scaling: Array, max_log_size: Array) -> Array:
     offsets, priors = jnp.broadcast_arrays(as_float(offsets), as_float(priors))
-    dx, dy, dw, dh = (offset * by for offset, by in zip(jnp.unstack(offsets, axis=-1), scaling, strict=True))
-    x, y, w, h = jnp.unstack(priors, axis=-1)
-    x, y = x + dx * w, y + dy * h
-    w, h = w * jnp.exp(jnp.minimum(dw, max_log_size)), h * jnp.exp(jnp.minimum(dh, max_log_size))
-    return jnp.stack([x - w / 2, y - h / 2, x + w / 2, y + h / 2], axis=-1)
+    offsets = offsets * jnp.broadcast_to(scaling, offsets.shape)
+    centre = priors[..., :2] + offsets[..., :2] * priors[..., 2:]
+    size = priors[..., 2:] * jnp.exp(jnp.minimum(offsets[..., 2:], max_log_size))
+    # Both corners by broadcasting, which a CPU does faster than joining columns.
+    halves = jnp.broadcast_to(jnp.array([[-0.5], [0.5]]), (*size.shape, 2))
+    return (centre[..., None, :] + halves * size[..., None, :]).reshape(offsets.shape)

@@ -139,7 +139,7 @@ class Parameters:
 def _published(side: int, shapes: list[int], sizes: list[float], **rest: Any) -> Parameters:
     """Return an SSD on VGG-16: the first layer and the last two have four priors a cell, the others six."""
     four, six, layers = (2, 1 / 2), (2, 1 / 2, 3, 1 / 3), len(shapes)
-    settings = {
+    settings: dict[str, Any] = {
         "ratios": [four, *[six] * (layers - 3), four, four],
         "feature_layers": ["block4", *(f"block{7 + layer}" for layer in range(layers - 1))],
         "normalizations": [20, *[-1] * (layers - 1)],

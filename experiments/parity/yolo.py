@@ -161,6 +161,8 @@ def _suppression(batch: Padded, candidates: int, rng: np.random.Generator) -> Ca
     picks = rng.integers(batch.mask.sum(axis=1, keepdims=True), size=(len(batch.mask), candidates))
     boxes = np.take_along_axis(batch.boxes, picks[..., None], axis=1)
     boxes += np.tile(boxes[..., 2:] - boxes[..., :2], 2) * rng.uniform(-0.2, 0.2, boxes.shape)
+    # The peer keeps classes apart by shifting their boxes. On this lattice the shift rounds nothing.
+    boxes = np.round(boxes * 2**16) / 2**16
     scores = rng.permuted(np.broadcast_to(np.linspace(0.1, 1, candidates, dtype="f"), picks.shape), axis=1)
     columns = boxes, scores, np.take_along_axis(batch.labels, picks, axis=1)
     arrays, tensors = list(map(jnp.asarray, columns)), list(map(torch.tensor, columns))
