@@ -18,7 +18,7 @@ from anchorjax.search.objective import Goal
 from anchorjax.search.space import Boxes, Space
 from anchorjax.search.summary import jitter
 
-MOST_SEARCHED = 1 << 19  # A sample this large gives any mean score to about 0.0002.
+MOST_SEARCHED = 1 << 17  # A sample this large gives any mean score to about 0.0005.
 _SPREAD_SHARE = 0.02
 
 

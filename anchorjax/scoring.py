@@ -65,7 +65,8 @@ def holding(model: Model, anchors: object, k: int | None = None) -> Detector:
 def require_present(detector: Detector) -> tuple[Space, np.ndarray]:
     """Return the detector's present parameters, with their space."""
     if (present := detector.present()) is None:
-        raise InputError(f"the model {detector.name} has no anchors yet: give some with --anchors (anchors=)")
+        message = f"the model {detector.name} has no anchors yet: give some with --anchors (anchors=)."
+        raise InputError(" ".join([message, *detector.notes]))
     return present
 
 

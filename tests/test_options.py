@@ -77,7 +77,7 @@ def test_one_fit_for_each_image_size():
     image_size = np.repeat([[640, 480], [1920, 1080]], 1500, axis=0)
     data = aj.Dataset.from_arrays(WH, images=np.arange(3000) // 10, image_size=image_size)
     groups = aj.fit(data, group_by="image-size").groups
-    assert [(group.name, group.boxes) for group in groups][0] == ("640x480", 1500)
+    assert (groups[0].name, groups[0].boxes) == ("640x480", 1500)
     assert groups[1].fitted.score == pytest.approx(aj.fit(data.take(slice(1500, None))).score, abs=2e-3)
 
 

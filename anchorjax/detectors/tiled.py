@@ -190,8 +190,8 @@ class Tiled(Detector):
         """Return a group for each level, from those or from one that they share."""
         if len(rows) not in (1, len(self.strides)):
             raise InputError(
-                f"{name} must be one group of numbers, or one for each of the {len(self.strides)} levels; got "
-                f"{len(rows)} groups. With other strides, give {name} too"
+                f"{name} must be one group of numbers, or one for each of the {len(self.strides)} levels; "
+                f"got {len(rows)} groups. With other strides, give {name} too"
             )
         return rows * (len(self.strides) // len(rows))
 
@@ -200,7 +200,7 @@ class Tiled(Detector):
 
         generator = self.generator(tuple(map(len, wiring.sizes)), tuple(map(len, wiring.ratios)))
         if sum(generator.counts) > MOST_ANCHORS:
-            raise InputError(f"at most {MOST_ANCHORS} anchor shapes are allowed; got {sum(generator.counts)}")
+            raise InputError(f"the limit is {MOST_ANCHORS} anchor shapes; got {sum(generator.counts)}")
         return Placed.of(wiring, generator)
 
 

@@ -43,6 +43,7 @@ class Yolo(Detector):
         counts: How many anchors to fit on each level, finest first.
         anchors: Its present anchors in input pixels, a tuple of (width, height) pairs for each level.
         idle: Which of those, counted through the levels, no head trains: a box that prefers one is lost.
+        defect: What its config gets wrong and a rewrite mends, if anything.
         pinned: (width, height) pairs that must be among the fitted anchors.
     """
 
@@ -53,6 +54,7 @@ class Yolo(Detector):
     counts: tuple[int, ...] = (9,)
     anchors: tuple[tuple[tuple[float, float], ...], ...] = ()
     idle: tuple[int, ...] = ()
+    defect: str | None = None
     pinned: tuple[tuple[float, float], ...] = ()
 
     def with_count(self, k: int) -> Self:
@@ -93,6 +95,7 @@ class Yolo(Detector):
             self,
             anchors=tuple(tuple(map(tuple, level.tolist())) for level in levels),
             idle=(),
+            defect=None,
             is_stock=False,
         )
 
@@ -147,7 +150,7 @@ class Yolo(Detector):
         )
 
     def fault(self) -> str | None:
-        """Name the present anchors that are outside their level's range."""
+        """Name the present anchors that are outside their level's range, or else the config's defect."""
         strays = [
             (w, h, stride, f"at least {least:g}" if math.sqrt(w * h) < least else f"at most {most:g}")
             for stride, (least, most), level in zip(
@@ -157,7 +160,7 @@ class Yolo(Detector):
             if not least / _SLACK <= math.sqrt(w * h) <= most * _SLACK
         ]
         if not strays:
-            return None
+            return self.defect
         w, h, stride, bound = strays[-1]
         return (
             f"{len(strays)} of the present anchors lie outside their level's range, which trains a worse "

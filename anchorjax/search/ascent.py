@@ -9,7 +9,7 @@ import numpy as np
 import optax
 from jax import Array, lax
 
-from anchorjax.search.device import map_rows, on_cpu
+from anchorjax.search.device import fold_rows, on_cpu, row_width
 from anchorjax.search.objective import Goal
 from anchorjax.search.space import LANES, Boxes, Space
 
@@ -55,7 +55,9 @@ def ascend(
     caller's optimiser brings its own learning rate.
     """
     count, steps = len(starts), schedule.steps
-    lanes = jax.tree.map(lambda column: np.tile(column, count).reshape(LANES, -1), cells)
+    # Lane l is every column of `rows` whose index is l modulo LANES.
+    width = row_width(len(space.levels))
+    rows = jax.tree.map(lambda column: np.tile(column, count).reshape(LANES, -1).T.reshape(-1, width), cells)
     owners = np.arange(LANES, dtype=np.int32) // (LANES // count)
     # A caller's optimiser may look at all its parameters together, so it gets no padding.
     logs = np.log(np.resize(starts, (LANES, *starts.shape[1:])) if optimizer is None else starts).astype("f4")
@@ -64,7 +66,7 @@ def ascend(
     plan[:steps, 0] = np.geomspace(*schedule.temperatures, steps)
     plan[:steps, 1] = np.geomspace(*schedule.rates, steps) if optimizer is None else 1
     optimizer = optimizer or _ADAM
-    problem = jax.device_put((space, goal, lanes, owners))
+    problem = jax.device_put((space, goal, rows, owners))
     state = _State(logs, _blank_memory(optimizer, logs), logs, np.full(len(logs), -1, np.float32))
     history = []
     for part in plan.reshape(-1, ROUND, 2):
@@ -87,7 +89,7 @@ def _blank_memory(optimizer: optax.GradientTransformation, logs: np.ndarray) -> 
 def _advance(
     space: Space,
     goal: Goal,
-    lanes: Boxes,
+    rows: Boxes,
     owners: Array,
     state: _State,
     plan: Array,
@@ -99,16 +101,19 @@ def _advance(
 
     def measure(logs: Array, temperature: Array) -> tuple[Array, Array, Array]:
         """Return each start's soft and hard objective, and the gradient of the first."""
-
-        def lane(row: tuple[Array, Boxes]) -> Array:
-            (soft, hard), slope = jax.value_and_grad(_scores, has_aux=True)(*row, space, goal, temperature)
-            return jnp.concatenate([jnp.stack([soft, hard]), slope.ravel()])
-
         anchors, pull_back = jax.vjp(lambda logs: jax.vmap(space.anchors)(jnp.exp(logs)), logs)
-        parts = map_rows(lane, (anchors[owners], lanes), in_turn=in_turn)
+        # With a copy of the anchors for each column, a row needs no sum along it, which a CPU is slow at.
+        columns = jnp.tile(anchors[owners].transpose(2, 1, 0), (1, 1, rows.w.shape[1] // LANES))
+
+        def slopes(row: Boxes) -> Any:
+            return jax.grad(_worth, has_aux=True)(tuple(columns), row, space, goal, temperature), None
+
+        ((by_w, by_h), scores), _ = fold_rows(slopes, rows, in_turn=in_turn)
+        parts = jnp.concatenate([jnp.stack(scores), by_w, by_h]).astype(logs.dtype)
+        parts = parts.reshape(len(parts), -1, LANES).sum(axis=1).T
         # A masked sum and not a scatter, which a GPU would add up in any order.
         sums = jnp.where(owners[None, :, None] == jnp.arange(len(logs))[:, None, None], parts[None], 0).sum(1)
-        return sums[:, 0], sums[:, 1], pull_back(sums[:, 2:].reshape(anchors.shape))[0]
+        return sums[:, 0], sums[:, 1], pull_back(sums[:, 2:].reshape(len(logs), 2, -1).mT)[0]
 
     def step(state: _State, setting: Array) -> tuple[_State, Array]:
         temperature, rate = setting
@@ -133,11 +138,13 @@ def _advance(
     return lax.scan(step, state, plan)
 
 
-def _scores(
-    anchors: Array, cells: Boxes, space: Space, goal: Goal, temperature: Array
-) -> tuple[Array, Array]:
-    matches = goal.match(space, anchors, cells)
-    soft, hard = goal.soft(matches, temperature), goal.hard(matches.max(axis=0))
-    return (soft * cells.weights).sum().astype(anchors.dtype), (hard * cells.weights).sum().astype(
-        anchors.dtype
+def _worth(
+    sides: tuple[Array, ...], cells: Boxes, space: Space, goal: Goal, temperature: Array
+) -> tuple[Array, tuple[Array, Array]]:
+    """Return the soft objective, with each cell's part in it and in the hard one."""
+    matches = goal.match(space, sides, cells)
+    soft, hard = (
+        goal.soft(matches, temperature) * cells.weights,
+        goal.hard(matches.max(axis=0)) * cells.weights,
     )
+    return soft.sum(), (soft, hard)

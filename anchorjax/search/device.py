@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 
 def on_cpu() -> bool:
@@ -18,3 +19,23 @@ def map_rows(function: Callable[[Any], Any], rows: Any, *, in_turn: bool) -> Any
     A CPU is fastest on one row at a time, which stays in its nearest cache; an accelerator on all at once.
     """
     return jax.lax.map(function, rows) if in_turn else jax.vmap(function)(rows)
+
+
+def fold_rows(function: Callable[[Any], tuple[Any, Any]], rows: Any, *, in_turn: bool) -> tuple[Any, Any]:
+    """Like `map_rows`, for a function that returns a pair: the first are summed, the second stacked."""
+    if not in_turn:
+        terms, kept = jax.vmap(function)(rows)
+        return jax.tree.map(lambda each: each.sum(axis=0), terms), kept
+    function = jax.jit(function)  # Traced once, for its shapes and for the loop.
+    shapes, _ = function.eval_shape(jax.tree.map(lambda each: each[0], rows))
+
+    def add(total: Any, row: Any) -> tuple[Any, Any]:
+        terms, kept = function(row)
+        return jax.tree.map(jnp.add, total, terms), kept
+
+    return jax.lax.scan(add, jax.tree.map(lambda each: jnp.zeros(each.shape, each.dtype), shapes), rows)
+
+
+def row_width(k: int) -> int:
+    """Return how many boxes make a row: from 4,096 matches on, XLA sums with a library that starts slowly."""
+    return next((width for width in (256, 128, 64) if k * width < 4096), 32)

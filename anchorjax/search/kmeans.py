@@ -110,7 +110,7 @@ def iterate(cells: Boxes, order: Array, centres: Array, rule: Rule) -> Clusters:
 
 def _distances(centres_wh: Array, cells: Boxes, distance: str) -> Float[Array, "k cells"]:
     if distance == "iou":
-        return 1 - shape_ious(centres_wh, cells)
+        return 1 - shape_ious(centres_wh.T, cells)
     unit = jnp.exp((cells.weights * jnp.log(cells.w)).sum())  # Keeps the squares within range.
     across, down = cells.w[None] - centres_wh[:, :1], cells.h[None] - centres_wh[:, 1:]
     return jnp.minimum(jnp.hypot(across, down) / unit, 1e15)

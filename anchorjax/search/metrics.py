@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from anchorjax.geometry import LARGEST_SIDE
-from anchorjax.search.device import map_rows, on_cpu
+from anchorjax.search.device import fold_rows, on_cpu, row_width
 from anchorjax.search.objective import THRESHOLDS, Goal, ratios
 from anchorjax.search.space import Boxes, Space
 
@@ -51,36 +51,29 @@ class Matches(NamedTuple):
 
 
 def tally(space: Space, goal: Goal, candidates: Sequence[np.ndarray], boxes: Boxes) -> list[Tally]:
-    """Score each set of parameters on all the boxes, in memory that does not grow with their number."""
-    sums = np.zeros((len(candidates), 7 + len(space.levels)))
-    for results in _sweep(space, goal, candidates, boxes):
-        sums += jax.device_get([block_sums for block_sums, _ in results])
+    """Score each set of parameters on all the boxes, a chunk at a time."""
+    parts = jax.device_get([sums for sums, _ in _sweep(space, goal, candidates, boxes)])
+    sums = np.reshape(parts, (-1, len(candidates), len(parts[0]))).sum(axis=0, dtype=float)
     means = (sums[:, 1:7] / sums[:, :1]).tolist()
     return [Tally(Metrics(*mean[:5]), mean[5], row[7:]) for mean, row in zip(means, sums, strict=True)]
 
 
 def match_each(space: Space, goal: Goal, parameters: np.ndarray, boxes: Boxes) -> Matches:
     """Return how each box fares."""
-    chunks = [jax.device_get(results[0][1]) for results in _sweep(space, goal, [parameters], boxes)]
-    return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(boxes.w)], *chunks)
+    chunks = jax.device_get([matches for _, matches in _sweep(space, goal, [parameters], boxes)])
+    return jax.tree.map(lambda *parts: np.concatenate(parts).ravel()[: len(boxes.w)], *chunks)
 
 
 def _sweep(
     space: Space, goal: Goal, candidates: Sequence[np.ndarray], boxes: Boxes
-) -> Iterator[list[tuple[Array, Matches]]]:
-    """Yield each candidate's results for one chunk after another, while the next is being scored."""
+) -> Iterator[tuple[Array, Matches]]:
+    """Yield each candidate's results for one chunk after another."""
     cpu = on_cpu()
     size = 1 << 14 if cpu else 1 << 20
     space, goal, candidates = jax.device_put((space, goal, [np.float32(each) for each in candidates]))
-    pending = None
     for start in range(0, len(boxes.w), size):
         chunk = jax.device_put(_chunk(boxes, start, size))
-        results = [_score(space, goal, parameters, chunk, in_turn=cpu) for parameters in candidates]
-        if pending:
-            yield pending
-        pending = results
-    if pending:
-        yield pending
+        yield from (_score(space, goal, parameters, chunk, in_turn=cpu) for parameters in candidates)
 
 
 def _chunk(boxes: Boxes, start: int, size: int) -> Boxes:
@@ -101,23 +94,26 @@ def _chunk(boxes: Boxes, start: int, size: int) -> Boxes:
 def _score(
     space: Space, goal: Goal, parameters: Array, chunk: Boxes, *, in_turn: bool
 ) -> tuple[Array, Matches]:
-    anchors = space.anchors(parameters)
+    sides = space.anchors(parameters).T
     slots = jnp.arange(len(space.levels), dtype=parameters.dtype)[:, None]
 
-    def best(boxes: Boxes) -> tuple[Array, ...]:
+    def score_row(boxes: Boxes) -> tuple[list[Array], Matches]:
         boxes = boxes._replace(w=boxes.w.clip(max=LARGEST_SIDE), h=boxes.h.clip(max=LARGEST_SIDE))
-        iou, ratio = space.iou(anchors, boxes), ratios(anchors, boxes)
-        match = iou if goal.objective == "iou" else ratio
+        ious, fits = space.iou(sides, boxes), ratios(sides, boxes)
+        match = ious if goal.objective == "iou" else fits
         winner = jnp.where(match == match.max(axis=0, keepdims=True), slots, len(slots) - 1).min(axis=0)
-        matched = ((ratio > THRESHOLDS["ratio"]) & ~space.idle[:, None]).sum(axis=0, dtype=ratio.dtype)
-        trained = ~((winner[None] == slots) & space.idle[:, None]).any(axis=0)
-        return iou.max(axis=0) * trained, ratio.max(axis=0) * trained, matched, winner
+        won, idle = winner[None] == slots, space.idle[:, None]
+        trained = 1 - (won & idle).sum(axis=0, dtype=fits.dtype)
+        iou, ratio = ious.max(axis=0) * trained, fits.max(axis=0) * trained
+        worth, reached = goal.hard(iou if goal.objective == "iou" else ratio), ratio > THRESHOLDS["ratio"]
+        matched = ((fits > THRESHOLDS["ratio"]) & ~idle).sum(axis=0, dtype=fits.dtype)
+        values = jnp.stack(
+            [jnp.ones_like(iou), iou, iou >= THRESHOLDS["iou"], ratio * reached, reached, matched, worth]
+        )
+        return [part * boxes.weights[None] for part in (values, won)], Matches(
+            iou, ratio, worth, winner.astype(jnp.int32)
+        )
 
-    rows = jax.tree.map(lambda column: column.reshape(-1, 256), chunk)
-    iou, ratio, matched, winner = (part.ravel() for part in map_rows(best, rows, in_turn=in_turn))
-    worth = goal.hard(iou if goal.objective == "iou" else ratio)
-    reached = ratio > THRESHOLDS["ratio"]
-    values = [1, iou, iou >= THRESHOLDS["iou"], ratio * reached, reached, matched, worth]
-    sums = jnp.stack([(value * chunk.weights).sum() for value in values])
-    wins = jnp.where(winner[None] == slots, chunk.weights[None], 0).sum(axis=1)
-    return jnp.concatenate([sums, wins]), Matches(iou, ratio, worth, winner.astype(jnp.int32))
+    rows = jax.tree.map(lambda column: column.reshape(-1, row_width(len(slots))), chunk)
+    totals, matches = fold_rows(score_row, rows, in_turn=in_turn)
+    return jnp.concatenate([total.sum(axis=1) for total in totals]), matches

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from anchorjax.checks import as_real
 from anchorjax.errors import InputError, require_choice
 from anchorjax.geometry import as_float, as_sides, shape_iou_of, side_ratio_of
-from anchorjax.search.space import Boxes, Space
+from anchorjax.search.space import Boxes, Sides, Space
 
 THRESHOLDS = {"iou": 0.5, "ratio": 0.25}
 
@@ -39,9 +39,9 @@ class Goal:
         weight = as_real(recall_weight, "recall_weight", 0, 1e6)
         return cls(objective, weight, as_real(threshold, "threshold", 0, 1))
 
-    def match(self, space: Space, anchors_wh: Array, boxes: Boxes) -> Float[Array, "anchors boxes"]:
+    def match(self, space: Space, sides: Sides, boxes: Boxes) -> Float[Array, "anchors boxes"]:
         """Return how well each anchor matches each box."""
-        return (space.iou if self.objective == "iou" else ratios)(anchors_wh, boxes)
+        return (space.iou if self.objective == "iou" else ratios)(sides, boxes)
 
     def passes(self, best: Array) -> Array:
         """Return whether each box's best match is past the threshold."""
@@ -61,14 +61,14 @@ class Goal:
         return best + self.recall_weight * jax.nn.sigmoid((best - self.threshold) * sharpness)
 
 
-def shape_ious(anchors_wh: Array, boxes: Boxes) -> Float[Array, "anchors boxes"]:
+def shape_ious(sides: Sides, boxes: Boxes) -> Float[Array, "anchors boxes"]:
     """Return the shape IoU of each anchor with each box. The long axis is last, where it vectorises."""
-    return jax.vmap(shape_iou_of, in_axes=(None, None, 0, 0))(boxes.w, boxes.h, *anchors_wh.T)
+    return jax.vmap(shape_iou_of, in_axes=(None, None, 0, 0))(boxes.w, boxes.h, *sides)
 
 
-def ratios(anchors_wh: Array, boxes: Boxes) -> Float[Array, "anchors boxes"]:
+def ratios(sides: Sides, boxes: Boxes) -> Float[Array, "anchors boxes"]:
     """Return the side ratio of each anchor with each box."""
-    return jax.vmap(side_ratio_of, in_axes=(None, None, 0, 0))(boxes.w, boxes.h, *anchors_wh.T)
+    return jax.vmap(side_ratio_of, in_axes=(None, None, 0, 0))(boxes.w, boxes.h, *sides)
 
 
 def soft_objective(
@@ -102,12 +102,11 @@ def soft_objective(
     goal = Goal(objective, recall_weight, THRESHOLDS[objective] if threshold is None else threshold)
     if isinstance(temperature, int | float):
         as_real(temperature, "temperature", 1e-12, 1e6)
-    anchors_wh = jnp.stack(as_sides(anchors, "anchors"), axis=1)
-    boxes = Boxes(*as_sides(wh, "wh"))
-    if not (len(anchors_wh) and len(boxes.w)):
-        raise InputError(f"{'wh' if len(anchors_wh) else 'anchors'} is empty")
+    sides, boxes = as_sides(anchors, "anchors"), Boxes(*as_sides(wh, "wh"))
+    if not (len(sides[0]) and len(boxes.w)):
+        raise InputError(f"{'wh' if len(sides[0]) else 'anchors'} is empty")
     shares = jnp.ones_like(boxes.w) if weights is None else as_float(weights)
     if shares.shape != boxes.w.shape:
         raise InputError(f"weights must have shape {boxes.w.shape}, one for each box; got {shares.shape}")
-    worth = goal.soft((shape_ious if objective == "iou" else ratios)(anchors_wh, boxes), temperature)
+    worth = goal.soft((shape_ious if objective == "iou" else ratios)(sides, boxes), temperature)
     return (worth * shares).sum() / jnp.where(shares.any(), shares.sum(), 1)

@@ -13,7 +13,7 @@ from jax import Array
 from anchorjax.detectors.wiring import Generator, Wiring
 from anchorjax.geometry import placed_iou_of
 from anchorjax.search.sampling import sample
-from anchorjax.search.space import APART, LANES, Boxes, cell_counts
+from anchorjax.search.space import APART, LANES, Boxes, Sides, cell_counts
 
 _RISE = 1.05  # A parameter that must be above another is so by this factor.
 _NUDGES = np.exp(np.outer(0.025 * 2.0 ** np.arange(8), [1, -1]))
@@ -79,10 +79,10 @@ class Placed:
         anchors = self._each(parameters[None])[0].round(2)
         return anchors[np.lexsort((anchors[:, 0], anchors.prod(axis=1), self.levels))]
 
-    def iou(self, anchors_wh: Array, boxes: Boxes) -> Array:
+    def iou(self, sides: Sides, boxes: Boxes) -> Array:
         """Return the IoU with each anchor in its nearest cell."""
         across, down = (jnp.stack(boxes.offsets[axis::2])[self.levels] for axis in (0, 1))
-        return placed_iou_of(boxes.w[None], boxes.h[None], across, down, anchors_wh[:, :1], anchors_wh[:, 1:])
+        return jax.vmap(placed_iou_of, (None, None, 0, 0, 0, 0))(boxes.w, boxes.h, across, down, *sides)
 
     def project(self, parameters: Any) -> Any:
         """Clip the parameters to their bounds, and lift each above those that it must exceed."""

@@ -11,11 +11,11 @@ from jax import Array
 from anchorjax.geometry import LARGEST_SIDE, SMALLEST_SIDE
 from anchorjax.search import kmeans
 from anchorjax.search.objective import shape_ious
-from anchorjax.search.space import APART, LANES, Boxes, cell_counts
+from anchorjax.search.space import APART, LANES, Boxes, Sides, cell_counts
 from anchorjax.search.summary import pool
 
 _SCATTER = 0.5
-_START_RULE = kmeans.Rule("iou", "median", max_iterations=8, tolerance=0.0)  # The ascent does the rest.
+_START_RULE = kmeans.Rule("iou", "median", max_iterations=5, tolerance=0.0)  # The ascent does the rest.
 
 
 class Shapes(NamedTuple):
@@ -61,9 +61,9 @@ class Shapes(NamedTuple):
         """Return the parameters."""
         return parameters
 
-    def iou(self, anchors_wh: Array, boxes: Boxes) -> Array:
+    def iou(self, sides: Sides, boxes: Boxes) -> Array:
         """Return the shape IoU."""
-        return shape_ious(anchors_wh, boxes)
+        return shape_ious(sides, boxes)
 
     def project(self, parameters: Any) -> Any:
         """Scale each anchor into its range, keeping its shape unless a side would get too short."""
@@ -79,12 +79,12 @@ class Shapes(NamedTuple):
 
     def starts(self, cells: Boxes, rng: np.random.Generator) -> np.ndarray:
         """Return K-means++ clusters, handed to the levels by area and brought into range."""
-        uniforms = kmeans.draws(rng, LANES, len(self.levels))
+        uniforms = kmeans.draws(rng, LANES // 2, len(self.levels))
         found = jax.device_get(kmeans.cluster(cells, kmeans.ranks(cells), uniforms, _START_RULE))
         ranked = found.centres_wh[np.argsort(found.loss, kind="stable")].astype(float)
-        # Restarts tend to agree, and know nothing of the ranges, so the worse half is scattered.
-        ranked[LANES // 2 :] *= np.exp(rng.normal(0, _SCATTER, ranked[LANES // 2 :].shape))
-        return np.stack([self.admit(centres) for centres in ranked])
+        # Restarts tend to agree, and know nothing of the ranges, so each is also tried scattered.
+        scattered = ranked * np.exp(rng.normal(0, _SCATTER, ranked.shape))
+        return np.stack([self.admit(centres) for centres in (*ranked, *scattered)])
 
     def admit(self, parameters: np.ndarray) -> np.ndarray:
         """Let each pin take the place of the anchor nearest to it, and hand the others out by area.

@@ -7,12 +7,14 @@ import jax
 import numpy as np
 from jax import Array
 
-# The search runs on LANES rows of equally many cells. A start has a row to itself at first, and the
-# survivors share more rows, and so see more cells, at each later stage.
+# The search runs on LANES lanes of equally many cells. A start has a lane to itself at first, and the
+# survivors share more lanes, and so see more cells, at each later stage.
 LANES = 32
 SURVIVORS = (32, 8, 1)
 
 APART = 1.021  # Two anchors differ by 2% on some side, whichever of them is the measure.
+
+Sides = Any  # The anchors' widths and their heights: each (k,), or (k, N) for other anchors for each box.
 
 
 def cell_counts(k: int) -> tuple[int, ...]:
@@ -71,7 +73,7 @@ class Space(Protocol):
     def listed(self, parameters: np.ndarray) -> np.ndarray:
         """Return those anchors as results list them."""
 
-    def iou(self, anchors_wh: Array, boxes: Boxes) -> Array:
+    def iou(self, sides: Sides, boxes: Boxes) -> Array:
         """Return the (k, N) IoU of each anchor with each box."""
 
     def project(self, parameters: Any) -> Any:

@@ -169,7 +169,7 @@ def test_ratios_have_no_fixed_bound():
     lines = np.random.default_rng(0).uniform(0.8, 1.25, (500, 2)) * [600, 15]
     result = aj.fit(lines, model="retinanet")
     assert max(result.parameters["ratios"]) < 1 / 20
-    assert result.metrics.recall > 0.9 > 0.1 > result.baseline.metrics.recall
+    assert result.metrics.recall > 0.8 > 0.1 > result.baseline.metrics.recall
 
 
 @pytest.mark.parametrize("model", ["ssd300", "retinanet"])

@@ -58,7 +58,7 @@ class DarknetCfg:
         self.heads = _read_heads(source, layers)
         width, height = (net.whole(side, most=LARGEST_INPUT) for side in ("width", "height"))
         rule = "letterbox" if net.whole("letter_box", 0, least=0) else "stretch"
-        levels, idle = self._present()
+        (levels, idle), faults = self._present(), list(self._faults())
         self.detector = Yolo(
             name=source.path.name,
             config=source.path,
@@ -68,7 +68,8 @@ class DarknetCfg:
             anchors=frozen(levels),
             idle=idle,
             framework=(darknet.REGION if self._is_region() else darknet.FORMAT).name,
-            notes=tuple(self._faults()),
+            notes=(*faults, *self._idle_note()),
+            defect=faults[0] if faults else None,
         )
 
     def edits(self, levels: Sequence[np.ndarray]) -> list[Edit]:
@@ -123,6 +124,13 @@ class DarknetCfg:
         idle = np.flatnonzero(np.isin(np.concatenate(levels), unmasked))
         return [anchors[places] for places in levels], tuple(idle.tolist())
 
+    def _idle_note(self) -> Iterator[str]:
+        if self._share_one_list() and (unmasked := self._unmasked()):
+            yield (
+                f"{self.source.path}: no mask holds anchor {listed(unmasked)} (counting from 0), so Darknet "
+                "never trains the boxes that match it best."
+            )
+
     def _faults(self) -> Iterator[str]:
         yield from [head.fault for head in self.heads if head.fault][:1]
         if not self._share_one_list():
@@ -130,11 +138,6 @@ class DarknetCfg:
             yield (
                 f"{self.source.path}: the heads on lines {listed(lines)} hold different lists of anchors, so "
                 "a box may train on several heads or on none. Each head's own anchors were scored."
-            )
-        elif unmasked := self._unmasked():
-            yield (
-                f"{self.source.path}: no mask holds anchor {listed(unmasked)} (counting from 0), so Darknet "
-                "never trains the boxes that match it best."
             )
         for head in self.heads:
             if head.before and head.before.whole("filters", 1) != (needed := len(head.mask) * head.channels):

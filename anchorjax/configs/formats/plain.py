@@ -3,6 +3,9 @@
 from typing import TYPE_CHECKING
 
 from anchorjax.configs.formats.common import Format, Paste, pairs
+from anchorjax.detectors.protocol import Detector
+from anchorjax.detectors.yolo import Yolo
+from anchorjax.errors import InputError
 
 if TYPE_CHECKING:
     from anchorjax.results import Check
@@ -12,4 +15,11 @@ def _paste(result: "Check") -> Paste:
     return Paste("Anchors, as width,height in pixels", pairs(result.anchors, " "))
 
 
-FORMAT = Format("plain", _paste, require=lambda detector: None, aliases=("none",))
+def _require(detector: Detector) -> None:
+    if not isinstance(detector, Yolo):
+        raise InputError(
+            f"{detector.name} is fitted in its framework's own parameters, so name that framework"
+        )
+
+
+FORMAT = Format("plain", _paste, require=_require, aliases=("none",))

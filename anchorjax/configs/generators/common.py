@@ -34,8 +34,8 @@ def training_notes(result: "Check", scaling_as: Callable[[list[float]], str] = s
         notes.append("With another number of anchors in a cell, the heads must be built anew.")
     if scaling := result.parameters.get("prior_scaling"):
         notes.append(
-            f"These boxes suggest prior_scaling = {scaling} (x, y, w, h), for offsets of unit variance. It is "
-            f"optional, and pretrained heads expect their own: {scaling_as(scaling)}"
+            f"These boxes suggest prior_scaling = {scaling} (x, y, w, h), for offsets of unit variance. It "
+            f"is optional, and pretrained heads expect their own: {scaling_as(scaling)}"
         )
     return tuple(notes)
 
