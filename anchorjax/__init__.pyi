@@ -1,6 +1,8 @@
+from . import plots as plots
 from . import pyramid as pyramid
 from . import ssd as ssd
 from . import yolo as yolo
+from .ceilings import ceiling as ceiling
 from .detectors.presets import PRESETS as PRESETS
 from .detectors.protocol import Detector as Detector
 from .detectors.yolo import Yolo as Yolo
@@ -30,5 +32,8 @@ from .search.summary import Summary as Summary
 from .search.summary import summarize as summarize
 from .service import Breakdown as Breakdown
 from .service import breakdown as breakdown
+from .sweeps import Sweep as Sweep
+from .sweeps import Trial as Trial
+from .sweeps import sweep as sweep
 from .verdicts import Verdict as Verdict
 from .verdicts import verdict as verdict

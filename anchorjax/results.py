@@ -37,6 +37,11 @@ class Assessment:
     score: float
     levels: tuple[Level, ...]
 
+    def _repr_html_(self) -> str:
+        from anchorjax.report.notebook import assessment_html
+
+        return assessment_html(self)
+
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
+from anchorjax.ceilings import Standing, standing
 from anchorjax.detectors.protocol import Detector
 from anchorjax.fitting import fit_problem
 from anchorjax.labels import Dataset
@@ -30,6 +31,7 @@ class Review:
         before: The same for the anchors that a fit started from, if there were any.
         written: The config that was written, if any.
         withheld: The config that was not written, because the verdict is to keep.
+        standing: How the fit compares with the ceiling, if that was asked.
     """
 
     data: Dataset
@@ -40,6 +42,12 @@ class Review:
     before: Breakdown | None = None
     written: "Written | None" = None
     withheld: Path | None = None
+    standing: Standing | None = None
+
+    def with_ceiling(self, seed: int) -> Self:
+        """Add how the fit compares with the best that is possible."""
+        assert isinstance(self.result, Fit)
+        return replace(self, standing=standing(self.problem, self.result, seed))
 
     def written_to(self, target: Path, *, force: bool) -> Self:
         """Write the fitted anchors into the model's config, unless the verdict is to keep its own."""

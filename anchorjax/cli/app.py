@@ -7,6 +7,7 @@ from anchorjax.cli.command import command
 from anchorjax.cli.demo import demo
 from anchorjax.cli.fit import fit
 from anchorjax.cli.inspect import inspect
+from anchorjax.cli.sweep import sweep
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -16,5 +17,5 @@ def _describe() -> None:
     """Find the best anchor boxes for an object detector."""
 
 
-for function in (fit, check, inspect, demo):
+for function in (fit, check, inspect, sweep, demo):
     app.command()(command(function))

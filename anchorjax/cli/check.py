@@ -6,6 +6,7 @@ from anchorjax.cli import runtime
 from anchorjax.cli.command import JsonFlag
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import AnchorsFlag, ModelFlags
+from anchorjax.cli.report_flags import ReportFlags
 from anchorjax.cli.search_flags import AnchorFlags, GoalFlags, SeedFlag
 from anchorjax.report.progress import progress
 
@@ -14,6 +15,7 @@ def check(
     labels: LabelFlags,
     model: ModelFlags,
     goal: GoalFlags,
+    page: ReportFlags,
     anchors: AnchorsFlag = None,
     seed: SeedFlag = 0,
     json: JsonFlag = False,
@@ -21,11 +23,12 @@ def check(
     """Score the model's present anchors on your labels. Exits with 1 if they should be replaced."""
     detector = AnchorFlags().applied(model.detector(), anchors)
     data = runtime.prepare(labels, detector)
-    from anchorjax.report import json_records, terminal
+    from anchorjax.report import json_records, page_review, terminal
     from anchorjax.reviews import review_check
 
     with progress("Checking"):
         review = review_check(data, detector, seed=seed, **goal.options(model))
     typer.echo(json_records.review_json(review) if json else terminal.review_text(review))
+    page.write("check", labels, lambda: page_review.review_sections(review))
     if review.verdict and review.verdict.verdict == "replace":
         raise typer.Exit(1)

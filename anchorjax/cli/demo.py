@@ -6,17 +6,19 @@ from pathlib import Path
 import typer
 
 from anchorjax.cli.command import JsonFlag
-from anchorjax.cli.fit import OutputFlags, fit
+from anchorjax.cli.fit import CeilingFlag, OutputFlags, fit
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import ModelFlags
+from anchorjax.cli.report_flags import ReportFlags
 from anchorjax.cli.search_flags import AnchorFlags, GoalFlags
 
 
-def demo(model: ModelFlags, json: JsonFlag = False) -> None:
+def demo(model: ModelFlags, page: ReportFlags, ceiling: CeilingFlag = False, json: JsonFlag = False) -> None:
     """Generate a labelled data set and fit anchors to it. It needs no files."""
     from anchorjax.synthetic import write_street_scenes
 
     typer.echo("These labels are generated, not real. For yours, run: anchorjax fit LABELS\n", err=json)
     with tempfile.TemporaryDirectory() as folder:
         labels = write_street_scenes(Path(folder, "labels.csv"))
-        fit(LabelFlags([str(labels)]), model, AnchorFlags(), GoalFlags(), OutputFlags(), json=json)
+        flags = LabelFlags([str(labels)]), model, AnchorFlags(), GoalFlags(), OutputFlags(), page
+        fit(*flags, ceiling=ceiling, json=json)

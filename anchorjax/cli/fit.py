@@ -10,11 +10,16 @@ from anchorjax.cli import runtime
 from anchorjax.cli.command import JsonFlag, panel
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import AnchorsFlag, ModelFlags
-from anchorjax.cli.search_flags import AnchorFlags, GoalFlags, SeedFlag
+from anchorjax.cli.report_flags import ReportFlags
+from anchorjax.cli.search_flags import AnchorFlags, GoalFlags, SeedFlag, _as_yolo
 from anchorjax.errors import InputError
 from anchorjax.report.progress import progress
 
 _output = panel("Output")
+
+CeilingFlag = Annotated[
+    bool, _output(None, "Also prove the best mean IoU that so many anchors could have.", "--ceiling")
+]
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,9 @@ def fit(
     shape: AnchorFlags,
     goal: GoalFlags,
     output: OutputFlags,
+    page: ReportFlags,
     anchors: AnchorsFlag = None,
+    ceiling: CeilingFlag = False,
     seed: SeedFlag = 0,
     json: JsonFlag = False,
 ) -> None:
@@ -51,12 +58,18 @@ def fit(
         check_writable(own, output.write)
     elif output.force:
         raise InputError("--force is for --write FILE")
+    if ceiling:
+        _as_yolo(detector, "--ceiling")
     data = runtime.prepare(labels, detector)
-    from anchorjax.report import json_records, terminal
+    from anchorjax.report import json_records, page_review, terminal
     from anchorjax.reviews import review_fit
 
     with progress("Fitting"):
         review = review_fit(data, detector, group_by=shape.group_by, seed=seed, **goal.options(model))
+    if ceiling:
+        with progress("Proving the ceiling"):
+            review = review.with_ceiling(seed)
     if output.write:
         review = review.written_to(output.write, force=output.force)
     typer.echo(json_records.review_json(review) if json else terminal.review_text(review))
+    page.write("fit", labels, lambda: page_review.review_sections(review))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from anchorjax.configs.paste import paste
+from anchorjax.problem import Problem
 from anchorjax.report.text import as_json
 from anchorjax.results import Assessment, Fit
 from anchorjax.reviews import Review
@@ -11,30 +12,24 @@ from anchorjax.service import Breakdown
 
 def review_json(review: Review) -> str:
     """Return a review as one JSON object."""
-    result, setting = review.result, review.result.setting
+    result = review.result
     record = {
         "boxes": result.boxes,
-        **_assessment(result),
+        **assessment_record(result),
         "breakdown": _breakdown(review.breakdown),
-        "model": setting.detector.name,
-        "size": setting.detector.resize.size_wh,
-        "resize": setting.detector.resize.rule,
-        "objective": setting.objective,
-        "recall_weight": setting.recall_weight,
-        "scale_jitter": setting.scale_jitter,
-        "too_small": setting.too_small,
-        "skipped": review.data.skipped.counts,
-        "notes": [*review.data.notes, *setting.detector.notes],
+        **setting_record(review.problem),
     }
+    if review.standing:
+        record |= review.standing._asdict()
     if review.verdict:
         record |= vars(review.verdict)
     if isinstance(result, Fit):
-        record |= {"start": _assessment(result.start), "paste": paste(result).text}
+        record |= {"start": assessment_record(result.start), "paste": paste(result).text}
         if result.baseline and review.before:
-            record["baseline"] = _assessment(result.baseline) | {"breakdown": _breakdown(review.before)}
+            record["baseline"] = assessment_record(result.baseline) | {"breakdown": _breakdown(review.before)}
         if result.groups:
             record["groups"] = [
-                {"name": g.name, "boxes": g.boxes} | _assessment(g.fitted) for g in result.groups
+                {"name": g.name, "boxes": g.boxes} | assessment_record(g.fitted) for g in result.groups
             ]
     if written := review.written:
         backup = written.backup and str(written.backup)
@@ -47,7 +42,25 @@ def review_json(review: Review) -> str:
     return as_json(record)
 
 
-def _assessment(assessment: Assessment) -> dict[str, Any]:
+def setting_record(problem: Problem) -> dict[str, Any]:
+    """Return what was assumed, and what was left out."""
+    data, detector = problem.data, problem.detector
+    assert data is not None
+    return {
+        "model": detector.name,
+        "size": detector.resize.size_wh,
+        "resize": detector.resize.rule,
+        "objective": problem.goal.objective,
+        "recall_weight": problem.goal.recall_weight,
+        "scale_jitter": problem.scale_jitter,
+        "too_small": problem.too_small,
+        "skipped": data.skipped.counts,
+        "notes": [*data.notes, *detector.notes],
+    }
+
+
+def assessment_record(assessment: Assessment) -> dict[str, Any]:
+    """Return the anchors and their scores."""
     record = {
         "anchors": assessment.anchors.tolist(),
         "metrics": assessment.metrics._asdict(),

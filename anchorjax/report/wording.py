@@ -1,11 +1,15 @@
 """A review in words and rows of cells, which the terminal and the page both show."""
 
-from anchorjax.report.text import count
-from anchorjax.results import Assessment, Fit
+import math
+from collections.abc import Iterable, Sequence
+
+from anchorjax.configs.paste import pairs, paste
+from anchorjax.problem import Problem
+from anchorjax.report.page import Rows
+from anchorjax.report.text import count, printable
+from anchorjax.results import Assessment, Check, Fit, Refinement
 from anchorjax.reviews import Review
 from anchorjax.service import Served
-
-Rows = list[list[str]]
 
 _MATCHES = {"iou": "IoU", "ratio": "side ratio"}
 _SHARES = {
@@ -16,11 +20,22 @@ _SHARES = {
 }
 
 
-def assumptions(review: Review) -> list[str]:
+def joined(paragraphs: Iterable[Sequence[str]]) -> str:
+    """Return paragraphs of lines as text that is safe to print."""
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
+
+
+def sentence(clause: str) -> str:
+    """Return a clause with a capital first letter."""
+    return clause[0].upper() + clause[1:]
+
+
+def assumptions(problem: Problem) -> list[str]:
     """Return what was read, what was assumed and what was left out."""
-    data, detector, too_small = review.data, review.problem.detector, review.problem.too_small
-    boxes, images = count(review.result.boxes, "box", "boxes"), count(len(data.image_names), "image")
-    resizes = " and ".join(map(str, (detector.resize, *review.problem.other_resizes)))
+    data, detector, too_small = problem.data, problem.detector, problem.too_small
+    assert data is not None
+    boxes, images = count(len(problem), "box", "boxes"), count(len(data.image_names), "image")
+    resizes = " and ".join(map(str, (detector.resize, *problem.other_resizes)))
     lines = [
         f"Labels: {boxes} on {images} ({data.format})",
         f"Model: {detector.name}, assuming that images are {resizes} (--resize {detector.resize.rule})",
@@ -32,18 +47,24 @@ def assumptions(review: Review) -> list[str]:
     return [*lines, *detector.notes]
 
 
-def present_name(review: Review) -> str:
-    """Return what to call the anchors that the detector had."""
-    return "stock" if review.problem.detector.is_stock else "present"
+def _columns(result: Assessment) -> dict[str, Assessment]:
+    """Return a result and what it should be compared with, by name."""
+    if isinstance(result, Refinement):
+        return {"start": result.start, "refined": result}
+    if type(result) not in (Check, Fit):
+        return {"score": result}
+    assert isinstance(result, Check)
+    detector = result.setting.detector
+    present = "stock" if detector.is_stock else "present"
+    if not isinstance(result, Fit):
+        return {present: result}
+    before = {present: result.baseline} if result.baseline else {}
+    return before | {detector.start_name: result.start, "refined": result}
 
 
-def score_rows(review: Review) -> Rows:
+def score_rows(result: Assessment) -> Rows:
     """Return the scores of the present anchors, the start and the fit, side by side under a header."""
-    result = review.result
-    columns: dict[str, Assessment] = {present_name(review): result}
-    if isinstance(result, Fit):
-        columns = {present_name(review): result.baseline} if result.baseline else {}
-        columns |= {review.problem.detector.start_name: result.start, "refined": result}
+    columns = _columns(result)
     each = columns.values()
     rows = [["", *columns], ["Objective*", *(f"{a.score:.4f}" for a in each)]]
     rows += [[title, *(f"{getattr(a.metrics, name):.2%}" for a in each)] for name, title in _SHARES.items()]
@@ -53,9 +74,40 @@ def score_rows(review: Review) -> Rows:
     return rows
 
 
-def objective_note(review: Review) -> str:
+def anchor_rows(result: Assessment) -> Rows:
+    """Return the anchors of each level under a header."""
+    levels = {f"stride {level.stride}": level.anchors for level in result.levels} or {"all": result.anchors}
+    # The sides of an SSD's anchors are not rounded, as its config does not hold them.
+    rows = [[name, pairs(wh.round(2) if result.levels else wh, " ")] for name, wh in levels.items()]
+    return [["level", "anchors (width,height)"], *rows]
+
+
+def ceiling_lines(review: Review) -> list[str]:
+    """Return sentences on how far the fit is from the best that is possible, if that was asked."""
+    if (standing := review.standing) is None:
+        return []
+    result, problem = review.result, review.problem
+    reached, bound = result.metrics.mean_iou, math.ceil(standing.ceiling * 1e4) / 1e4
+    lines = [
+        f"Ceiling: no {count(len(result.anchors), 'anchor')} can exceed a mean IoU of {bound:.2%} on these "
+        f"boxes (proven). The fit has {reached:.2%}."
+    ]
+    if standing.gain_won is not None:
+        won = f"won {standing.gain_won:.0%}" if standing.gain_won > 0 else "won none"
+        lines.append(f"It has {won} of the possible gain over the {next(iter(_columns(result)))} anchors.")
+    if len(result.levels) > 1:
+        ranges = "The levels' ranges" + (" and the pins" if getattr(problem.detector, "pinned", ()) else "")
+        lines.append(
+            f"{ranges} cost {100 * (standing.free - standing.in_range):.2f} points: fitted for mean IoU "
+            f"alone, anchors reach {standing.free:.2%} without them and {standing.in_range:.2%} with them."
+        )
+    if (rest := 100 * (standing.in_range - reached)) >= 0.05:
+        lines.append(f"The fit gives up {rest:.2f} points for its own objective*.")
+    return lines
+
+
+def objective_note(problem: Problem) -> str:
     """Return the footnote that says what the objective is."""
-    problem = review.problem
     note = f"* mean best {_MATCHES[problem.goal.objective]} + {problem.goal.recall_weight:g} × matched"
     note += f" ({_MATCHES[problem.goal.objective]} past {problem.goal.threshold:.3g})"
     note += (
@@ -88,6 +140,37 @@ def service_rows(review: Review, most_classes: int | None = None) -> Rows:
         *rows(found.levels, ()),
         *rows(classes, before.classes if before else (), "class "),
     ]
+
+
+def hidden_classes(review: Review, most_classes: int) -> list[str]:
+    """Return a line on the classes that `service_rows` leaves out, if there are any."""
+    hidden = len(review.breakdown.classes) - most_classes
+    return [f"and {hidden:,} classes that are served better: see --json"] if hidden > 0 else []
+
+
+def group_lines(result: Check) -> list[str]:
+    """Return a line for each group of boxes that was fitted on its own."""
+    return [
+        f"Group {group.name}: {group.boxes:,} boxes, mean IoU {group.fitted.metrics.mean_iou:.2%}"
+        + (
+            ""
+            if (group.fitted.anchors == result.anchors).all()
+            else f", with {pairs(group.fitted.anchors, ' ')}"
+        )
+        for group in (result.groups if isinstance(result, Fit) else ())
+    ]
+
+
+def outcome(review: Review) -> tuple[list[str], list[str], list[str]]:
+    """Return the lines that lead in, the text to paste or the change that was made, and notes on it."""
+    if written := review.written:
+        kept = f"; the old values are in {written.backup}" if written.backup else ""
+        return [f"Wrote {written.path}{kept}:"], written.diff.expandtabs().splitlines(), list(written.notes)
+    where, text, notes = paste(review.result)
+    if review.verdict and review.verdict.verdict == "keep":
+        where = f"If you want the fitted anchors all the same, {where[0].lower()}{where[1:]}"
+    withheld = f"{review.withheld} was not written, as the verdict is keep; --force writes it."
+    return [*([withheld] if review.withheld else []), f"{where}:"], text.splitlines(), list(notes)
 
 
 def losses(review: Review) -> list[str]:

@@ -1,0 +1,78 @@
+"""One self-contained HTML page, from sections of sentences, tables, text to paste and plots."""
+
+import base64
+import io
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from anchorjax.configs.saving import require_saveable
+from anchorjax.errors import InputError
+from anchorjax.report.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Rows = list[list[str]]
+
+
+class Verbatim(NamedTuple):
+    """Lines that are shown as they are, and never wrapped."""
+
+    lines: Sequence[str]
+
+
+class Section(NamedTuple):
+    """A title; sentences, tables (a header, then rows) and verbatim text; and plots by their captions."""
+
+    title: str
+    parts: Sequence[str | Rows | Verbatim] = ()
+    plots: "Mapping[str, Figure] | None" = None
+
+
+def require_page_path(target: Path) -> None:
+    """Raise `InputError` unless a page can be written there without the loss of anything but a page."""
+    require_saveable(target)
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report needs a file name that ends in .html; got {target}")
+    if os.access(target, os.R_OK):
+        with target.open("rb") as file:
+            start = file.read(256).lstrip().lower()
+        if start and not start.startswith((b"<!doctype html", b"<html")):
+            raise InputError(f"{target} exists and is not a web page, so --report will not replace it")
+
+
+def write_page(target: Path, title: str, sections: Sequence[Section]) -> None:
+    """Write the page to `target`."""
+    page = render("page.html", title=title, sections=sections, data_url=_data_url)
+    require_page_path(target)
+    try:
+        target.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror or error}") from None
+
+
+def render(template: str, **values: object) -> str:
+    """Fill a template. Every value in it stays text: markup is escaped and control characters spelt out."""
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("anchorjax.report"),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=lambda value: printable(str(value)),
+    )
+    return environment.get_template(template).render(values)
+
+
+def _data_url(figure: "Figure") -> str:
+    """Return a figure as an SVG image, whose text the browser sets: it has fonts for every script."""
+    import matplotlib
+
+    svg = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "page"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -1,0 +1,240 @@
+"""Answer "how many anchors, and at what input size?": `sweep`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import NamedTuple, Self, Unpack
+
+import jax
+import numpy as np
+
+from anchorjax.checks import seeded
+from anchorjax.detectors.presets import Model, choose_detector
+from anchorjax.errors import InputError
+from anchorjax.fitting import fit_problem, search
+from anchorjax.holdout import independent_groups
+from anchorjax.labels import Dataset
+from anchorjax.problem import Options, Problem, pose
+from anchorjax.resize import Size
+from anchorjax.results import Assessment, Check
+from anchorjax.scoring import assess, setting_of
+from anchorjax.search import padded
+from anchorjax.search.metrics import tally
+from anchorjax.search.shapes import Shapes
+from anchorjax.search.space import Boxes, Space
+from anchorjax.search.summary import pool
+from anchorjax.service import _TOO_MANY_TINY
+from anchorjax.sweep_plans import counts_to_try, sizes_to_try
+from anchorjax.verdicts import LEAST_GAIN, _is_enough, _validation
+
+ANCHOR_COST = 0.01  # What one more anchor must add to the objective: see docs/sweep.md.
+_MOST_UNSEEN = 1 << 14  # More boxes are pooled, which moves their score by under 0.0001.
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Trial(Check):
+    """The anchors that were fitted for one number of anchors at one input size.
+
+    Attributes:
+        k: That number.
+        size: That size.
+        tiny: The share of boxes that were left out as too small, or are under one cell of the finest level.
+        held_out: The objective on images that a fit of the same kind did not see; None if they are too few.
+    """
+
+    k: int = field(metadata={"static": True})
+    size: tuple[int, int] = field(metadata={"static": True})
+    tiny: float
+    held_out: float | None
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Fits for a rising number of anchors, or a rising input size.
+
+    Attributes:
+        over: What was varied: "k" or "size".
+        trials: One fit for each value.
+        recommended: The one to use.
+        reason: Why, in a sentence or two.
+    """
+
+    over: str = field(metadata={"static": True})
+    trials: tuple[Trial, ...]
+    recommended: Trial
+    reason: str = field(metadata={"static": True})
+
+    def _repr_html_(self) -> str:
+        from anchorjax.report.notebook import sweep_html
+
+        return sweep_html(self)
+
+
+class _Fold(NamedTuple):
+    seen: Problem
+    unseen: Boxes  # As the objective sees them.
+    weight: float
+
+    @classmethod
+    def of(cls, seen: Problem, unseen: Problem) -> Self:
+        boxes, weights = unseen.trained_boxes, unseen.boxes.weights
+        if len(boxes.w) > _MOST_UNSEEN and not boxes.offsets:
+            (boxes,) = pool(boxes, [_MOST_UNSEEN])
+        return cls(seen, boxes, len(unseen) if weights is None else weights.sum())
+
+
+def sweep(
+    data: object,
+    k: Iterable[int] | int | str | None = None,
+    *,
+    model: Model = "yolov5",
+    input_sizes: Iterable[Size] | str | None = None,
+    seed: int = 0,
+    **options: Unpack[Options],
+) -> Sweep:
+    """Fit several numbers of anchors, or several input sizes, and recommend one by its held-out score.
+
+    Args:
+        data: A `Dataset`; or, to vary k, (N, 2) sizes, which are used as they are.
+        k: The numbers of anchors, such as `range(1, 16)` (the default), "1..15" or [6, 9]. A range gives
+            those of its numbers that the model's levels can share. With `input_sizes`, at most one number.
+        model: A preset's name, a config file, a `Detector`, or None for plain clusters.
+        input_sizes: Sizes to try instead, such as [640, 1280] or "640,1280x736". Every model can.
+        seed: The same boxes and seed give the same result.
+        **options: See `Options`.
+
+    >>> found = sweep([[10, 20], [80, 40], [30, 90]] * 40, range(1, 5), model=None)
+    >>> [round(trial.metrics.mean_iou, 2) for trial in found.trials[1:]], found.recommended.k
+    ([0.75, 1.0, 1.0], 3)
+    """
+    detector = choose_detector(model)
+    if input_sizes is None:
+        return _sweep_counts(pose(data, detector, **options), counts_to_try(k, detector), options, seed)
+    if not isinstance(data, Dataset):
+        raise InputError("a sweep of the input size needs a Dataset: an array is used at the size given")
+    detectors = sizes_to_try(input_sizes, k, choose_detector(detector, resize=options.get("resize")))
+    options["size"] = None
+    trials = tuple(_try_size(pose(data, each, **options), options, seed) for each in detectors)
+    best, reason = _best_size(trials)
+    return Sweep("size", trials, trials[best], reason)
+
+
+def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, seed: int) -> Sweep:
+    rng, slots, folds = seeded(seed), counts[-1], _folds(problem, options)
+    ladders = [
+        padded.Ladder(part.stages(Shapes.free(slots))[-1], problem.goal, slots, rng, rough=index > 0)
+        for index, part in enumerate([problem, *(fold.seen for fold in folds)])
+    ]
+    trials: list[Trial] = []
+    for k in _rungs(counts, max(len(problem.detector.strides), 1)):
+        detector = problem.detector.with_count(k)
+        space = detector.space()
+        assert isinstance(space, Shapes)
+        others = [ladder.climb(space) for ladder in ladders[1:]]
+        # Hints never go the other way, which would show a fold its unseen boxes.
+        anchors = ladders[0].climb(space, others)
+        if k not in counts:
+            continue
+        fitted = _assess_padded(problem, space, anchors, slots)
+        if trials and fitted.score < trials[-1].score:
+            fitted = _assess_padded(problem, space, padded.extended(space, trials[-1].anchors), slots)
+        wide = padded.padded_space(space, slots)
+        held_out = _held_out(folds, wide, [padded.padded(each, slots) for each in others])
+        trials.append(_trial(replace(problem, detector=detector), fitted, held_out))
+    best, reason = _best_count(trials)
+    return Sweep("k", tuple(trials), trials[best], reason)
+
+
+def _rungs(counts: Sequence[int], levels: int) -> Iterator[int]:
+    """Yield the counts, with others in any wide gap: a search errs if it adds many anchors at once."""
+    k = 0
+    for count in counts:
+        while k < count:
+            yield (k := min(k + levels * max(k // levels // 8, 1), count))
+
+
+def _assess_padded(problem: Problem, space: Shapes, anchors: np.ndarray, slots: int) -> Assessment:
+    (found,) = assess(problem, padded.padded_space(space, slots), [padded.padded(anchors, slots)])
+    # Levels pick their own anchors, so only the whole list and the parameters hold the spare ones.
+    return replace(found, anchors=anchors, parameters=problem.detector.settings(space, anchors))
+
+
+def _try_size(problem: Problem, options: Options, seed: int) -> Trial:
+    rng, space, folds = seeded(seed), problem.detector.space(), _folds(problem, options)
+    fitted = fit_problem(problem, seed)
+    return _trial(
+        problem, fitted, _held_out(folds, space, [search(fold.seen, rng).parameters for fold in folds])
+    )
+
+
+def _folds(problem: Problem, options: Options) -> list[_Fold]:
+    """Return the verdict's splits: by the validation split, else by halves; none if there are too few."""
+    if (unseen := _validation(problem, options)) and _is_enough(independent_groups(unseen)):
+        return [_Fold.of(problem, unseen)]
+    groups = independent_groups(problem)
+    even, odd = (problem.take(np.flatnonzero(groups % 2 == half)) for half in (0, 1))
+    usable = _is_enough(groups) and even.has_weight and odd.has_weight
+    return [_Fold.of(even, odd), _Fold.of(odd, even)] if usable else []
+
+
+def _held_out(folds: Sequence[_Fold], space: Space, fitted: Sequence[np.ndarray]) -> float | None:
+    """Return the objective over all the unseen boxes, each under the parameters that did not see it."""
+    scores = [
+        tally(space, fold.seen.goal, [parameters], fold.unseen)[0].objective
+        for fold, parameters in zip(folds, fitted, strict=True)
+    ]
+    return float(np.average(scores, weights=[fold.weight for fold in folds])) if folds else None
+
+
+def _trial(problem: Problem, fitted: Assessment, held_out: float | None) -> Trial:
+    detector, (w, h) = problem.detector, problem.boxes[:2]
+    under = np.count_nonzero(w * h < detector.strides[0] ** 2) if detector.strides else 0
+    return Trial(
+        **{each.name: getattr(fitted, each.name) for each in fields(Assessment)},
+        k=len(fitted.anchors),
+        size=detector.resize.size_wh,
+        boxes=len(problem),
+        setting=setting_of(problem),
+        tiny=float((under + problem.too_small) / (len(problem) + problem.too_small)),
+        held_out=held_out,
+    )
+
+
+def _scores(trials: Sequence[Trial]) -> tuple[np.ndarray, str]:
+    """Return the scores to choose by, and what to call them."""
+    if any(trial.held_out is None for trial in trials):
+        return np.array([trial.score for trial in trials]), "objective (too few images to hold any out)"
+    return np.array([trial.held_out for trial in trials]), "held-out objective"
+
+
+def _best_count(trials: Sequence[Trial]) -> tuple[int, str]:
+    (scores, name), counts = _scores(trials), np.array([trial.k for trial in trials])
+    best = int(np.argmax(scores - ANCHOR_COST * counts))
+    slopes = np.delete(scores - scores[best], best) / np.delete(counts - counts[best], best)
+    parts = []
+    if best:
+        parts.append(f"each anchor up to here adds {slopes[:best].min():.3f} or more to the {name}")
+    if best < len(slopes):
+        gain = f"at most {slopes[best:].max():.3f}" if slopes[best:].max() >= 0.0005 else "nothing"
+        parts.append(f"each further anchor adds {gain}" + ("" if best else f" to the {name}"))
+    else:
+        parts.append("no larger number was tried")
+    return best, f"{', and '.join(parts)}. An anchor is taken to be worth having from {ANCHOR_COST:g}."
+
+
+def _best_size(trials: Sequence[Trial]) -> tuple[int, str]:
+    scores, name = _scores(trials)
+    # A box that a small input loses altogether counts for nothing there.
+    scores = scores * [trial.boxes for trial in trials] / max(trial.boxes for trial in trials)
+    visible = np.array([trial.tiny < _TOO_MANY_TINY for trial in trials])
+    if not visible.any():
+        return len(trials) - 1, (
+            f"it is the largest tried, and still {trials[-1].tiny:.0%} of the boxes are tiny. Try larger "
+            "inputs, tiling or a finer level."
+        )
+    best = int(np.argmax(visible & (scores >= scores[visible].max() - LEAST_GAIN)))
+    return best, (
+        f"it is the smallest input tried at which under {_TOO_MANY_TINY:.0%} of the boxes are tiny "
+        f"({trials[best].tiny:.0%}) and no larger one adds over {LEAST_GAIN:g} to the {name}."
+    )
