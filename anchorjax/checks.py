@@ -15,7 +15,7 @@ def as_numbers(values: object, name: str) -> np.ndarray:
         array = np.asarray(values)
         if array.dtype.kind in "fiu":
             return array
-        if array.dtype.kind in "OV":  # A data frame of mixed columns, or bfloat16.
+        if array.dtype.kind in "OVb":  # A data frame of mixed columns, bfloat16, or a mask.
             return array.astype(float)
     except (TypeError, ValueError):
         pass
@@ -47,16 +47,15 @@ def as_sizes(values: object, name: str) -> np.ndarray:
 
 
 def as_weights(values: object, boxes: int) -> np.ndarray | None:
-    """Return one weight for each box, scaled to a mean of 1; or None for none."""
+    """Return one weight for each box, on a scale that float32 can add up; or None for none."""
     if values is None:
         return None
     weights = as_numbers(values, "weights")
     if weights.shape != (boxes,):
         raise InputError(f"weights must have shape ({boxes},), one for each box; got {weights.shape}")
-    if not (weights.min() >= 0 and 0 < weights.max() < np.inf):
+    if not (weights.min() >= 0 and 0 < (top := float(weights.max())) < np.inf):
         raise InputError("weights must be finite, not negative, and not all zero")
-    weights = weights / float(weights.max())
-    return weights / weights.mean(dtype=float)
+    return weights if 1e-6 < top < 1e6 and weights.dtype.itemsize >= 4 else weights / np.float64(top)
 
 
 def as_whole(value: object, name: str, least: int, most: int) -> int:

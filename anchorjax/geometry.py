@@ -5,6 +5,7 @@ gradient. The `*_of` functions hold the formulas and broadcast; the others vmap 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -62,8 +63,11 @@ def convert_boxes(boxes: object, source: str, target: str) -> Float[Array, "*bat
     require_choice("source", source, LAYOUTS)
     require_choice("target", target, LAYOUTS)
     array = as_rows(boxes, "boxes", 4)
-    if source == target:
-        return array
+    return array if source == target else _convert(array, source, target)
+
+
+@partial(jax.jit, static_argnums=(1, 2))
+def _convert(array: Array, source: str, target: str) -> Array:
     first, second = array[..., :2], array[..., 2:]
     size = second - first if source == "xyxy" else second
     corner = first - size / 2 if source == "cxcywh" else first
@@ -115,7 +119,7 @@ def pairwise_iou(boxes_xyxy: object, others_xyxy: object) -> Float[Array, "boxes
     [[0.5, 0.0]]
     """
     boxes, others = as_rows(boxes_xyxy, "boxes", 4, ndim=2), as_rows(others_xyxy, "others", 4, ndim=2)
-    return jax.vmap(iou_of, in_axes=(0, None))(boxes, others)
+    return _all_ious(boxes, others)
 
 
 def shape_iou(wh: object, anchors_wh: object) -> Float[Array, "boxes anchors"]:
@@ -126,7 +130,7 @@ def shape_iou(wh: object, anchors_wh: object) -> Float[Array, "boxes anchors"]:
     >>> shape_iou([[10, 20]], [[10, 10], [20, 40]]).tolist()
     [[0.5, 0.25]]
     """
-    return _all_pairs(shape_iou_of, wh, anchors_wh)
+    return _all_pairs(shape_iou_of, as_pairs(wh, "wh"), as_pairs(anchors_wh, "anchors"))
 
 
 def side_ratio(wh: object, anchors_wh: object) -> Float[Array, "boxes anchors"]:
@@ -137,7 +141,7 @@ def side_ratio(wh: object, anchors_wh: object) -> Float[Array, "boxes anchors"]:
     >>> side_ratio([[10, 20]], [[10, 10], [20, 80]]).tolist()
     [[0.5, 0.25]]
     """
-    return _all_pairs(side_ratio_of, wh, anchors_wh)
+    return _all_pairs(side_ratio_of, as_pairs(wh, "wh"), as_pairs(anchors_wh, "anchors"))
 
 
 def placed_iou(boxes_xyxy: object, anchors_wh: object, grid: Grid) -> Float[Array, "boxes anchors"]:
@@ -149,24 +153,33 @@ def placed_iou(boxes_xyxy: object, anchors_wh: object, grid: Grid) -> Float[Arra
     >>> placed_iou([[0, 0, 8, 8], [4, 0, 12, 8]], [[8, 8]], Grid((4, 4), (8, 8), 0.5)).round(2).tolist()
     [[1.0], [0.33...]]
     """
-    boxes = convert_boxes(as_rows(boxes_xyxy, "boxes", 4, ndim=2), "xyxy", "cxcywh")
-    dx, dy = (
-        distance_to_grid(boxes[:, axis], grid.stride_xy[axis], grid.offset, grid.shape_wh[axis])
-        for axis in (0, 1)
-    )
+    return _all_placed(as_rows(boxes_xyxy, "boxes", 4, ndim=2), as_pairs(anchors_wh, "anchors"), grid)
+
+
+def as_pairs(wh: object, name: str) -> Array:
+    """Return an (N, 2) array of floats."""
+    return as_rows(wh, name, 2, ndim=2)
+
+
+def sides_of(wh: Array) -> tuple[Array, Array]:
+    """Return the widths and the heights of (N, 2) sizes, within the range that the formulas accept."""
+    return jnp.clip(wh[:, 0], 0, LARGEST_SIDE), jnp.clip(wh[:, 1], 0, LARGEST_SIDE)
+
+
+_all_ious = jax.jit(jax.vmap(iou_of, in_axes=(0, None)))
+
+
+@partial(jax.jit, static_argnums=0)
+def _all_pairs(formula: Callable[..., Array], wh: Array, anchors_wh: Array) -> Array:
+    return jax.vmap(formula, in_axes=(0, 0, None, None))(*sides_of(wh), *sides_of(anchors_wh))
+
+
+@jax.jit
+def _all_placed(boxes_xyxy: Array, anchors_wh: Array, grid: Grid) -> Array:
+    boxes = convert_boxes(boxes_xyxy, "xyxy", "cxcywh")
+    dx, dy = (distance_to_grid(boxes[:, i], grid.stride_xy[i], grid.offset, grid.shape_wh[i]) for i in (0, 1))
     each_box = jax.vmap(placed_iou_of, in_axes=(0, 0, 0, 0, None, None))
-    return each_box(*as_sides(boxes[:, 2:], "boxes"), dx, dy, *as_sides(anchors_wh, "anchors"))
-
-
-def as_sides(wh: object, name: str) -> tuple[Array, Array]:
-    """Return the widths and the heights of an (N, 2) array, within the range that the formulas accept."""
-    array = jnp.clip(as_rows(wh, name, 2, ndim=2), 0, LARGEST_SIDE)
-    return array[:, 0], array[:, 1]
-
-
-def _all_pairs(formula: Callable[..., Array], wh: object, anchors_wh: object) -> Array:
-    each_box = jax.vmap(formula, in_axes=(0, 0, None, None))
-    return each_box(*as_sides(wh, "wh"), *as_sides(anchors_wh, "anchors"))
+    return each_box(*sides_of(boxes[:, 2:]), dx, dy, *sides_of(anchors_wh))
 
 
 def _area(x0: Array, y0: Array, x1: Array, y1: Array) -> Array:

@@ -27,7 +27,7 @@ def independent_groups(problem: Problem) -> np.ndarray:
     in other ways.
     """
     data = problem.data
-    if data is None or not problem.has_images:
+    if data is None or not data.has_images:
         units = np.arange(len(problem))
     else:
         images, image_of_box = np.unique(problem.images, return_inverse=True)

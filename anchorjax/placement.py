@@ -1,15 +1,32 @@
 """Where boxes lie at the input, and how far that is from the nearest cell of each level."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from anchorjax.detectors.protocol import Detector
 from anchorjax.geometry import distance_to_grid
 from anchorjax.labels import Dataset
 from anchorjax.resize import Resize
 
 _EVEN_STEPS = np.array([0.7548776662466927, 0.5698402909980532])  # The R2 sequence fills a square evenly.
+_PERIOD = 131_101  # A prime, past the number of boxes that a search takes whole.
+
+
+@dataclass(frozen=True)
+class _Repeating:
+    """A column that repeats a short one, so that the made-up places of a huge array take no memory."""
+
+    values: np.ndarray
+    length: int
+
+    def __getitem__(self, index: slice | np.ndarray) -> np.ndarray:
+        rows = np.arange(*index.indices(self.length)) if isinstance(index, slice) else index
+        return self.values[rows % len(self.values)]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return self[:]
 
 
 class Placement(NamedTuple):
@@ -35,18 +52,15 @@ def place(resize: Resize, data: Dataset | None, rows: Any, count: int) -> Placem
         known = np.where(np.isnan(resized), np.maximum(centres.max(axis=0) + 1, frames), resized + 1e-6)
         frames, of_image = np.unique(known.clip(1, 16384).astype(int), axis=0, return_inverse=True)
         of_box = of_image.ravel()[images]
-    return Placement(centres if has_positions(data) else _evenly(count) * frames[of_box], frames, of_box)
+    return Placement(centres if data.has_positions else _evenly(count) * frames[of_box], frames, of_box)
 
 
-def has_positions(data: Dataset) -> bool:
-    """Return whether the labels say where their boxes are; bare sizes are all read into the corner."""
-    return bool(data.boxes_xyxy[:, :2].any())
-
-
-def offsets(placement: Placement, lattice: Callable[[tuple[int, int]], Any]) -> tuple[np.ndarray, ...]:
+def offsets(detector: Detector, data: Dataset | None, rows: Any, count: int) -> tuple[Any, ...]:
     """Return each box's distance from its nearest cell: across and then down, for one level after another."""
-    centres, frames, of_box = placement
-    axes = np.array([lattice((width, height)) for width, height in frames.tolist()], np.float32)
+    if data is None and count > _PERIOD:
+        return tuple(_Repeating(column, count) for column in offsets(detector, None, None, _PERIOD))
+    centres, frames, of_box = place(detector.resize, data, rows, count)
+    axes = np.array([detector.lattice((width, height)) for width, height in frames.tolist()], np.float32)
     x_and_y = np.ascontiguousarray(centres.clip(-1e9, 1e9).T, np.float32)
     return tuple(
         distance_to_grid(

@@ -12,13 +12,13 @@ from anchorjax.detectors.presets import Model, choose_detector
 from anchorjax.detectors.protocol import Detector
 from anchorjax.errors import InputError, require_choice
 from anchorjax.labels import Dataset
-from anchorjax.placement import offsets, place
+from anchorjax.placement import offsets
 from anchorjax.resize import Resize, Size
 from anchorjax.search.objective import Goal
+from anchorjax.search.sampling import thinned
 from anchorjax.search.space import Boxes, Space
 from anchorjax.search.summary import jitter
 
-MOST_SEARCHED = 1 << 17  # A sample this large gives any mean score to about 0.0005.
 _SPREAD_SHARE = 0.02
 
 
@@ -78,11 +78,6 @@ class Problem:
         """Whether any box counts."""
         return len(self) > 0 and (self.boxes.weights is None or self.boxes.weights.any())
 
-    @property
-    def has_images(self) -> bool:
-        """Whether the labels say which image each box is on."""
-        return self.data is not None and len(self.data.image_names) > 1
-
     def take(self, index: np.ndarray) -> Self:
         """Return the same problem on some of the boxes."""
         return replace(
@@ -112,11 +107,11 @@ class Problem:
         boxes = Boxes.joined(self.at_every_input()) if self.other_resizes else self.boxes
         if not self.scale_jitter:
             return boxes
-        return jitter(self.detector.space().summarize(_thinned(boxes))[-1], self.scale_jitter)
+        return jitter(self.detector.space().summarize(thinned(boxes))[-1], self.scale_jitter)
 
     def stages(self, space: Space) -> tuple[Boxes, ...]:
         """Return the cells that a search of the space runs on."""
-        boxes = _thinned(self.trained_boxes)
+        boxes = thinned(self.trained_boxes)
         if (sizes := self.detector.spread()) is None:
             return space.summarize(boxes)
         weights = np.ones(len(boxes.w)) if boxes.weights is None else boxes.weights
@@ -125,25 +120,11 @@ class Problem:
         return space.summarize(Boxes.joined([boxes._replace(weights=weights), spread]))
 
 
-def _thinned(boxes: Boxes) -> Boxes:
-    """Return at most `MOST_SEARCHED` boxes that stand for all: one from each stretch of equal weight."""
-    if (count := len(boxes.w)) <= MOST_SEARCHED:
-        return boxes
-    places = (np.arange(MOST_SEARCHED) + np.random.default_rng(0).random(MOST_SEARCHED)) / MOST_SEARCHED
-    if boxes.weights is None:
-        return boxes.take((places * count).astype(np.intp))
-    below = np.cumsum(boxes.weights, dtype=float)
-    return boxes._replace(weights=None).take(np.searchsorted(below, places * below[-1]))
-
-
 def _boxes(
     wh: np.ndarray, weights: np.ndarray | None, detector: Detector, data: Dataset | None, rows: Any
 ) -> Boxes:
-    if detector.lattice(detector.resize.size_wh) is None:
-        return Boxes(wh[:, 0], wh[:, 1], weights)
-    return Boxes(
-        wh[:, 0], wh[:, 1], weights, offsets(place(detector.resize, data, rows, len(wh)), detector.lattice)
-    )
+    placed = detector.lattice(detector.resize.size_wh) is not None
+    return Boxes(wh[:, 0], wh[:, 1], weights, offsets(detector, data, rows, len(wh)) if placed else ())
 
 
 def pose(source: object, model: Model, **options: Unpack[Options]) -> Problem:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Unpack
 import numpy as np
 
 from anchorjax.detectors.presets import Model
-from anchorjax.placement import has_positions, place
+from anchorjax.placement import place
 from anchorjax.problem import Options, Problem, pose
 from anchorjax.scoring import holding, require_present
 from anchorjax.search.metrics import Matches, match_each
@@ -120,7 +120,7 @@ def _worst(problem: Problem, best: np.ndarray) -> tuple[WorstBox, ...]:
 
 def _crowded_out(problem: Problem, space: Space, matches: Matches) -> int | None:
     data, detector = problem.data, problem.detector
-    if data is None or not (problem.has_images and has_positions(data) and detector.strides):
+    if data is None or not (data.has_images and data.has_positions and detector.strides):
         return None
     centres = place(detector.resize, data, problem.rows, len(problem)).centres_xy
     strides = np.array(detector.strides)[space.levels][matches.anchor]

@@ -3,6 +3,7 @@
 import os
 import platform
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -26,6 +27,19 @@ def timed(work: Callable[[], Value], *, repeats: int = 1, warm_up: bool = False)
         value = work()
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds), value
+
+
+def command_seconds(words: Sequence[object], folder: Path) -> float:
+    """Return how long a new Python process takes, with `folder` as its working and its cache folder."""
+    command, environment = [sys.executable, *map(str, words)], os.environ | {"XDG_CACHE_HOME": str(folder)}
+    seconds, done = timed(
+        lambda: subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    )
+    if done.returncode and (
+        done.returncode != 1 or "Traceback" in done.stderr
+    ):  # 1 is also `check`'s "replace".
+        raise SystemExit(done.stderr)
+    return seconds
 
 
 def machine(*packages: str) -> str:

@@ -33,7 +33,7 @@ _CONFIGS = {
 
 
 def in_torchvision(result: aj.Fit) -> Generate:
-    """Give a whole model the printed generator and train it for one step, then read anchors off its passes."""
+    """Give a whole model the printed generator, compute one loss, and read anchors off its passes."""
     import torch
     from torchvision.models import detection
 

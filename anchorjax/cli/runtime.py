@@ -1,31 +1,51 @@
 """Set JAX up for one short command. The library itself changes none of JAX's settings."""
 
 import os
+import re
 from typing import TYPE_CHECKING
-
-import platformdirs
 
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.detectors.protocol import Detector
+from anchorjax.errors import InputError
 from anchorjax.report.progress import progress
 
 if TYPE_CHECKING:
     from anchorjax.labels import Dataset
 
 
-def prepare(labels: LabelFlags, detector: Detector) -> "Dataset":
+def prepare(labels: LabelFlags, detector: Detector, device: str | None = None) -> "Dataset":
     """Read the labels, and only then start JAX, so that a mistake in them is reported at once."""
     with progress("Reading labels"):
         data = labels.load(detector.resize)
-    start_jax()
+    start_jax(device)
     return data
 
 
-def start_jax() -> None:
+def start_jax(device: str | None = None) -> None:
     """Import JAX, with a cache of compiled programs and with GPU memory taken only as it is needed."""
+    from anchorjax.cli.cache import use_compile_cache
+
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    use_compile_cache()
+    if device is not None:
+        _choose(device)
+
+
+def _choose(device: str) -> None:
     import jax
 
-    if not os.environ.get("JAX_COMPILATION_CACHE_DIR"):
-        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("anchorjax"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    if not (named := re.fullmatch(r"(cpu|gpu|cuda|tpu)(?::(\d+))?", device.strip().lower())):
+        raise InputError(
+            f"--device must be cpu, gpu or tpu, with a number if there are several (gpu:1); got {device!r}"
+        )
+    kind, number = named[1].replace("cuda", "gpu"), int(named[2] or 0)
+    if kind == "cpu":
+        jax.config.update("jax_platforms", "cpu")  # So that no accelerator is even opened.
+    try:
+        devices = jax.devices(kind)
+    except RuntimeError:
+        extra = "tpu" if kind == "tpu" else "cuda12 or cuda13"
+        raise InputError(f"JAX finds no {kind} here. It needs one, and anchorjax's extra {extra}") from None
+    if number >= len(devices):
+        raise InputError(f"there is no {kind}:{number}; JAX finds {len(devices)}, numbered from 0")
+    jax.config.update("jax_default_device", devices[number])

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 _goal, _anchors = panel("Objective"), panel("Anchors")
 
+DeviceFlag = Annotated[
+    str | None,
+    typer.Option(metavar="cpu|gpu|tpu", help="Where to compute, such as gpu:1, if not where JAX would."),
+]
 SeedFlag = Annotated[int, typer.Option(metavar="N", help="The same labels and seed give the same result.")]
 
 

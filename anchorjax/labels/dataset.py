@@ -61,6 +61,16 @@ class Dataset:
         """(N, 2) box sizes in the labels' own unit."""
         return self.boxes_xyxy[:, 2:] - self.boxes_xyxy[:, :2]
 
+    @property
+    def has_images(self) -> bool:
+        """Whether the labels say which image each box is on. If not, the image is named after the table."""
+        return len(self.origins.files) > 1 or self.image_names[0] != self.origins.files[0]
+
+    @cached_property
+    def has_positions(self) -> bool:
+        """Whether the labels say where each box is. Bare sizes are all read into the corner."""
+        return bool(self.boxes_xyxy[:, :2].any())
+
     def locate(self, row: int) -> str:
         """Return where a box was written, such as `labels/7.txt, line 2`."""
         return self.origins.locate(row)

@@ -7,10 +7,21 @@ import jax
 import jax.numpy as jnp
 
 
+def current_device() -> Any:
+    """Return the device that computations go to."""
+    device = jax.default_device.value
+    return jax.devices(device)[0] if device is None or isinstance(device, str) else device
+
+
+def device_name() -> str:
+    """Return that device as people know it: `cpu`, or `gpu:0 (NVIDIA H100)`."""
+    device = current_device()
+    return "cpu" if on_cpu() else f"{device.platform}:{device.id} ({device.device_kind})"
+
+
 def on_cpu() -> bool:
     """Return whether computations go to the CPU."""
-    device = jax.default_device.value
-    return (jax.default_backend() if device is None else getattr(device, "platform", device)) == "cpu"
+    return current_device().platform == "cpu"
 
 
 def map_rows(function: Callable[[Any], Any], rows: Any, *, in_turn: bool) -> Any:

@@ -1,7 +1,7 @@
 """Exact scores, from every box, in chunks of one shape so that no N compiles anything."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -71,23 +71,24 @@ def _sweep(
     cpu = on_cpu()
     size = 1 << 14 if cpu else 1 << 20
     space, goal, candidates = jax.device_put((space, goal, [np.float32(each) for each in candidates]))
-    for start in range(0, len(boxes.w), size):
-        chunk = jax.device_put(_chunk(boxes, start, size))
+    for chunk in _chunks(boxes, size):
         yield from (_score(space, goal, parameters, chunk, in_turn=cpu) for parameters in candidates)
 
 
-def _chunk(boxes: Boxes, start: int, size: int) -> Boxes:
-    """Return `size` boxes in float32. Past the end they have no weight."""
+def _chunks(boxes: Boxes, size: int) -> Iterator[Boxes]:
+    """Yield `size` boxes at a time, in float32 on the device. Past the end they have no weight."""
 
-    def cut(column: np.ndarray) -> np.ndarray:
-        part, padded = column[start : start + size], np.zeros(size, np.float32)
+    def sent(column: np.ndarray) -> Array:
+        padded = np.empty(size, np.float32)
         with np.errstate(over="ignore"):
-            padded[: len(part)] = part
-        return padded
+            padded[: len(column)], padded[len(column) :] = column, 0
+        return jax.device_put(padded)
 
-    if boxes.weights is None:
-        boxes = boxes._replace(weights=np.broadcast_to(np.float32(1), len(boxes.w)))
-    return jax.tree.map(cut, boxes)
+    ones = cache(lambda count: sent(np.ones(count, np.float32)))
+    for start in range(0, len(boxes.w), size):
+        part = boxes.take(slice(start, start + size))
+        chunk = jax.tree.map(sent, part)
+        yield chunk._replace(weights=ones(len(part.w))) if part.weights is None else chunk
 
 
 @partial(jax.jit, static_argnames="in_turn")

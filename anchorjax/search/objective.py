@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from anchorjax.checks import as_real
 from anchorjax.errors import InputError, require_choice
-from anchorjax.geometry import as_float, as_sides, shape_iou_of, side_ratio_of
+from anchorjax.geometry import as_float, as_pairs, shape_iou_of, side_ratio_of, sides_of
 from anchorjax.search.space import Boxes, Sides, Space
 
 THRESHOLDS = {"iou": 0.5, "ratio": 0.25}
@@ -102,11 +102,23 @@ def soft_objective(
     goal = Goal(objective, recall_weight, THRESHOLDS[objective] if threshold is None else threshold)
     if isinstance(temperature, int | float):
         as_real(temperature, "temperature", 1e-12, 1e6)
-    sides, boxes = as_sides(anchors, "anchors"), Boxes(*as_sides(wh, "wh"))
-    if not (len(sides[0]) and len(boxes.w)):
-        raise InputError(f"{'wh' if len(sides[0]) else 'anchors'} is empty")
-    shares = jnp.ones_like(boxes.w) if weights is None else as_float(weights)
-    if shares.shape != boxes.w.shape:
-        raise InputError(f"weights must have shape {boxes.w.shape}, one for each box; got {shares.shape}")
-    worth = goal.soft((shape_ious if objective == "iou" else ratios)(sides, boxes), temperature)
-    return (worth * shares).sum() / jnp.where(shares.any(), shares.sum(), 1)
+    anchors, wh = as_pairs(anchors, "anchors"), as_pairs(wh, "wh")
+    if not (len(anchors) and len(wh)):
+        raise InputError(f"{'wh' if len(anchors) else 'anchors'} is empty")
+    shares = None if weights is None else as_float(weights)
+    if shares is not None and shares.shape != (len(wh),):
+        raise InputError(f"weights must have shape ({len(wh)},), one for each box; got {shares.shape}")
+    return _soft_objective(goal, anchors, wh, shares, temperature)
+
+
+@jax.jit
+def _soft_objective(
+    goal: Goal, anchors: Array, wh: Array, weights: Array | None, temperature: Array
+) -> Array:
+    match = shape_ious if goal.objective == "iou" else ratios
+    worth = goal.soft(match(sides_of(anchors), Boxes(*sides_of(wh))), temperature)
+    return (
+        worth.mean()
+        if weights is None
+        else (worth * weights).sum() / jnp.where(weights.any(), weights.sum(), 1)
+    )

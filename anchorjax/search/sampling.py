@@ -1,4 +1,4 @@
-"""Stand for boxes by a fixed number of samples, where their positions matter and cannot be pooled."""
+"""Stand for boxes by samples: where they are very many, or their positions matter and cannot be pooled."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,25 @@ import numpy as np
 from anchorjax.geometry import LARGEST_SIDE
 from anchorjax.search.space import Boxes
 from anchorjax.search.summary import size_keys
+
+MOST_SEARCHED = 1 << 17  # A sample this large gives any mean score to about 0.0005.
+_CHUNK = 1 << 20
+
+
+def thinned(boxes: Boxes) -> Boxes:
+    """Return at most `MOST_SEARCHED` boxes that stand for all: one from each stretch of equal weight."""
+    if (count := len(boxes.w)) <= MOST_SEARCHED:
+        return boxes
+    places = (np.arange(MOST_SEARCHED) + np.random.default_rng(0).random(MOST_SEARCHED)) / MOST_SEARCHED
+    if boxes.weights is None:
+        return boxes.take((places * count).astype(np.intp))
+    places, picks = places * boxes.weights.sum(dtype=float), []
+    for start in range(0, count, _CHUNK):
+        below = np.cumsum(boxes.weights[start : start + _CHUNK], dtype=float)
+        here, later = np.split(places, [np.searchsorted(places, below[-1])])
+        picks.append(start + np.searchsorted(below, here, side="right"))
+        places = later - below[-1]
+    return boxes._replace(weights=None).take(np.concatenate(picks))
 
 
 def sample(boxes: Boxes, counts: Sequence[int]) -> tuple[Boxes, ...]:

@@ -11,8 +11,8 @@ from anchorjax.search.space import SURVIVORS, Boxes, Space
 
 _SCHEDULES = (
     Schedule(30, temperatures=(0.03, 0.005), rates=(0.15, 0.02)),
-    Schedule(40, temperatures=(0.008, 0.003), rates=(0.03, 0.006)),
-    Schedule(20, temperatures=(0.003, 0.001), rates=(0.008, 0.0015)),
+    Schedule(30, temperatures=(0.008, 0.003), rates=(0.04, 0.008)),
+    Schedule(10, temperatures=(0.003, 0.001), rates=(0.012, 0.003)),
 )
 
 

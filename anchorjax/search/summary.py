@@ -17,7 +17,7 @@ from anchorjax.search.space import Boxes
 _BINS_PER_E = 184  # Bins are 0.5% wide.
 _BIN_BITS = 14
 _CHUNK = 1 << 19
-_JITTERED_CELLS = 1 << 15
+_JITTERED_CELLS = 1 << 14
 _GOLDEN = (5**0.5 - 1) / 2
 
 _BINS = np.arange(1 << _BIN_BITS, dtype=np.int64)
@@ -73,7 +73,7 @@ def pool(boxes: Boxes, counts: Sequence[int]) -> tuple[Boxes, ...]:
 def jitter(cells: Boxes, reach: float) -> Boxes:
     """Return copies of the cells, scaled by factors that cover U(1 - reach, 1 + reach) evenly."""
     used = np.flatnonzero(cells.weights)
-    copies = max(min(_JITTERED_CELLS // len(used), 256), 4)
+    copies = max(min(_JITTERED_CELLS // len(used), 256), 2)
     factors = scale_factors(len(used), copies, reach).ravel()
     return cells.take(used.repeat(copies)).scaled(factors, factors)
 

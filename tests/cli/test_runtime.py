@@ -1,0 +1,49 @@
+"""The compile cache and the choice of device, in fresh processes."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+def start(labels, cache, *flags):
+    words = ["check", labels, "--model", "none", "--anchors", "10,13 40,30", "--json", *flags]
+    command, environment = (
+        [sys.executable, "-m", "anchorjax", *words],
+        os.environ | {"XDG_CACHE_HOME": str(cache)},
+    )
+    environment.pop("JAX_COMPILATION_CACHE_DIR", None)
+    return subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+
+
+def finish(process):
+    output, errors = process.communicate()
+    assert process.returncode == 0, errors
+    assert "cache" not in errors
+    return json.loads(output)
+
+
+def test_the_cache_survives_company_and_damage(labels, tmp_path):
+    first, second = map(finish, [start(labels, tmp_path), start(labels, tmp_path)])
+    entries = list(tmp_path.rglob("jit_*-cache"))
+    assert entries
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:100])
+    assert finish(start(labels, tmp_path)) == first == second
+    assert all(entry.stat().st_size > 100 for entry in entries)
+
+
+def test_a_cache_that_cannot_be_made_and_a_chosen_device(labels, tmp_path):
+    (tmp_path / "home").write_text("a file, which not even root can make a folder in")
+    assert finish(start(labels, tmp_path / "home", "--device", "CPU"))["device"] == "cpu"
+
+
+@pytest.mark.parametrize(("device", "message"), [("abacus", "cpu, gpu or tpu"), ("cpu:99", "no cpu:99")])
+def test_a_missing_device_gets_one_message(labels, tmp_path, device, message):
+    process = start(labels, tmp_path, "--device", device)
+    assert message in process.communicate()[1]
+    assert process.returncode == 2

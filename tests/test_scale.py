@@ -1,0 +1,35 @@
+"""Very many boxes: a sample steers the search, and all of them are scored, in bounded memory."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import anchorjax as aj
+from anchorjax.search.sampling import thinned
+from anchorjax.search.space import Boxes
+from tests import reference
+
+
+def test_a_sample_keeps_the_weights_shares():
+    w = np.arange(3_000_000, dtype=np.float32)
+    weights = np.where(w % 1000 == 7, 999.0, 1.0) * (w >= 1_200_000)
+    picked = thinned(Boxes(w, w, weights)).w
+    assert picked.min() >= 1_200_000
+    assert np.mean(picked % 1000 == 7) == pytest.approx(0.5, abs=0.01)
+    assert picked.mean() == pytest.approx(2_100_000, rel=1e-3)
+
+
+@pytest.mark.parametrize(("model", "weighted"), [(None, False), ("yolov5", True), ("faster-rcnn", False)])
+def test_memory_does_not_grow_with_a_mapped_array(tmp_path, model, weighted):
+    block, peaks = reference.boxes(1000), []
+    for copies in (1, 1100, 2200):
+        wh = np.memmap(tmp_path / f"{copies}.bin", np.float32, "w+", shape=(1000 * copies, 2))
+        wh.reshape(copies, 1000, 2)[:] = block
+        tracemalloc.start()
+        result = aj.fit(wh, model=model, weights=wh[:, 0] if weighted else None)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < peaks[1] + 2e6
+    assert result.boxes == 2_200_000
+    assert result.metrics[2:4] == pytest.approx(reference.metrics(block, result.anchors)[2:4], abs=2e-3)
