@@ -14,7 +14,7 @@ from anchorjax.problem import Problem
 from anchorjax.ssd import estimate_prior_scaling
 from anchorjax.tiling import tile
 
-_SAMPLE = 2048  # Enough for a spread to about 2%.
+_SAMPLE = 1024  # Enough for a spread to about 3%.
 
 
 def suggest_prior_scaling(

@@ -91,7 +91,7 @@ def soft_objective(
         wh: (N, 2) boxes in the same unit, or the cells of `summarize`.
         weights: (N,) how much each box counts, on any scale.
         objective: The match: shape `"iou"` or side `"ratio"`.
-        temperature: Above 0. The fit lowers it from 0.03 to 0.001.
+        temperature: Above 0. The fit lowers it from 0.02 to 0.001.
         recall_weight: The weight of the soft recall.
         threshold: The match that counts as recalled: by default 0.5 for IoU and 0.25 for the ratio.
 

@@ -10,9 +10,9 @@ from anchorjax.search.objective import Goal
 from anchorjax.search.space import SURVIVORS, Boxes, Space
 
 _SCHEDULES = (
-    Schedule(30, temperatures=(0.03, 0.005), rates=(0.15, 0.02)),
-    Schedule(30, temperatures=(0.008, 0.003), rates=(0.04, 0.008)),
-    Schedule(10, temperatures=(0.003, 0.001), rates=(0.012, 0.003)),
+    Schedule(20, temperatures=(0.02, 0.005), rates=(0.15, 0.03)),
+    Schedule(30, temperatures=(0.008, 0.002), rates=(0.06, 0.01)),
+    Schedule(20, temperatures=(0.002, 0.001), rates=(0.02, 0.002)),
 )
 
 
