@@ -10,7 +10,7 @@ from anchorjax.search.space import Boxes
 from anchorjax.search.summary import size_keys
 
 MOST_SEARCHED = 1 << 17  # A sample this large gives any mean score to about 0.0005.
-_CHUNK = 1 << 20
+_CHUNK = 1 << 18
 
 
 def thinned(boxes: Boxes) -> Boxes:

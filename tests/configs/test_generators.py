@@ -1,0 +1,88 @@
+"""The printed settings of SSD and pyramid models, read back as each framework's parser would."""
+
+import ast
+import configparser
+import re
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from ruamel.yaml import YAML
+
+import anchorjax as aj
+from anchorjax.configs.paste import for_framework, paste
+
+
+def printed(model, framework, **suggested):
+    """Return the text for the stock settings, as far as a fit could express them."""
+    detector = for_framework(aj.PRESETS[model], framework)
+    parameters = detector.settings(detector.space(), detector.start()) | suggested
+    return paste(SimpleNamespace(parameters=parameters, setting=SimpleNamespace(detector=detector)))
+
+
+def keywords(code):
+    call = ast.parse(code).body[-1].value
+    return {word.arg: eval(ast.unparse(word.value)) for word in call.keywords}
+
+
+def numbers(text, name):
+    return [float(value) for value in re.findall(rf"\b{name}: (\S+)", text)]
+
+
+def test_torchvision():
+    assert keywords(printed("ssd300", "torchvision").text) == {
+        "aspect_ratios": [[2], [2, 3], [2, 3], [2, 3], [2], [2]],
+        "scales": [0.07, 0.15, 0.33, 0.51, 0.69, 0.87, 1.05],
+        "steps": [8, 16, 32, 64, 100, 300],
+    }
+    assert "steps" not in keywords(printed("ssdlite320", "torchvision").text)
+    assert keywords(printed("faster-rcnn", "torchvision").text) == {
+        "sizes": ((32,), (64,), (128,), (256,), (512,)),
+        "aspect_ratios": ((0.5, 1, 2),) * 5,
+    }
+
+
+def test_mmdetection():
+    retinanet = keywords(printed("retinanet", "mmdet").text)
+    assert retinanet["scales"] == pytest.approx([4, 4 * 2 ** (1 / 3), 4 * 2 ** (2 / 3)])
+    assert retinanet["octave_base_scale"] is None
+    ssd = keywords(printed("ssd300", "mmdet").text)
+    assert (ssd["min_sizes"][0], ssd["max_sizes"][-1], ssd["scale_major"]) == (21, 315, False)
+
+
+def test_detectron2():
+    generator = YAML(typ="safe").load(printed("faster-rcnn", "detectron2").text)["MODEL"]["ANCHOR_GENERATOR"]
+    assert generator == {"SIZES": [[32], [64], [128], [256], [512]], "ASPECT_RATIOS": [[0.5, 1, 2]]}
+
+
+def test_tensorflow():
+    mobilenet, fpnlite = (printed(model, "tensorflow").text for model in ("tf-ssd-mobilenet", "tf-fpnlite"))
+    assert numbers(mobilenet, "scales") == pytest.approx(np.linspace(0.2, 0.95, 6))
+    assert numbers(mobilenet, "aspect_ratios") == [0.3333, 0.5, 1, 2, 3]
+    names = ("min_level", "max_level", "anchor_scale", "scales_per_octave")
+    assert [numbers(fpnlite, name) for name in names] == [[3], [7], [4], [2]]
+
+
+def test_ssd_tensorflow_gets_a_scaling_that_its_encoder_and_decoder_agree_on():
+    _, text, notes = printed("ssd300", "ssd-tensorflow", prior_scaling=[0.1, 0.2, 0.3, 0.5])
+    assert keywords(f"SSDParams({text})")["anchor_sizes"][:2] == [(21, 45), (45, 99)]
+    assert "prior_scaling=[0.15, 0.15, 0.4, 0.4]" in notes[-1]
+
+
+def test_keras_retinanet():
+    config = configparser.ConfigParser()
+    config.read_string(printed("retinanet", "keras-retinanet").text)
+    entries = {name: value.split(" ") for name, value in config["anchor_parameters"].items()}
+    assert list(map(int, entries["sizes"] + entries["strides"])) == [
+        32,
+        64,
+        128,
+        256,
+        512,
+        8,
+        16,
+        32,
+        64,
+        128,
+    ]
+    assert list(map(float, entries["scales"])) == pytest.approx([1, 2 ** (1 / 3), 2 ** (2 / 3)])
