@@ -26,6 +26,7 @@ __all__ = ["anchors", "ascent", "best_iou", "classes", "density", "scores"]
 _NEW, _OLD, _INK = "#d55e00", "#0072b2", "#444444"
 _WIDTH = 4.8  # Inches: text is still legible when this is a phone's width.
 _MOST_DOTS, _MOST_CLASSES, _LONGEST_NAME = 1000, 20, 18
+_FEW_ANCHORS = 16
 _REGION_CELLS = 160
 
 
@@ -55,7 +56,7 @@ def density(data: object, result: "Check | None" = None, *, old_regions: bool = 
     _draw_boxes(axes, logs, limits)
     for name, each, colour in sets:
         face = "white" if colour == _OLD else colour
-        size = 42 if len(each.anchors) <= 16 else 20
+        size = 42 if len(each.anchors) <= _FEW_ANCHORS else 20
         marker = "s" if colour == _OLD else "o"
         w, h = each.anchors.T
         axes.scatter(w, h, size, marker=marker, fc=face, ec=colour, lw=1.3, label=name, zorder=3)
@@ -81,19 +82,20 @@ def _draw_regions(axes: Axes, wh: np.ndarray, objective: str, limits: np.ndarray
     across, down = np.meshgrid(*(np.linspace(low, high, _REGION_CELLS) for low, high in limits))
     centre, logs = limits.mean(axis=1)[:, None], np.log(wh).T
     grid = np.stack([across.ravel(), down.ravel()])
+    gaps = np.abs(grid[:, None] - logs[..., None])
     if objective == "iou":
         matches = np.log(Points(grid - centre, np.ones(1)).ious(logs - centre) + 1e-30)
     else:
-        # Side ratios tie over whole areas, so the other side settles it.
-        gaps = np.abs(grid[:, None] - logs[..., None])
-        matches = -gaps.max(axis=0) - 0.01 * gaps.min(axis=0)
+        matches = -gaps.max(axis=0)
+    matches = matches - 0.005 * np.hypot(gaps[0], gaps[1])  # Matches tie over whole areas: the nearer wins.
     if len(wh) < 2:
         return
     second, first = np.partition(matches, -2, axis=0)[-2:]
+    thickness = 0.5 if len(wh) <= _FEW_ANCHORS else 0.2
     for match in matches:
         lead = (match - np.where(match == first, second, first)).reshape(across.shape)
         if lead.min() < 0 < lead.max():
-            axes.contour(np.exp(across), np.exp(down), lead, [0], colors=colour, linewidths=0.5)
+            axes.contour(np.exp(across), np.exp(down), lead, [0], colors=colour, linewidths=thickness)
 
 
 def anchors(result: "Check") -> Figure:

@@ -36,8 +36,8 @@ def counts_to_try(k: object, detector: Detector) -> list[int]:
     counts = sorted({as_whole(each, "each k", 1, MOST_SWEPT_ANCHORS) for each in given})
     if isinstance(given, range):
         counts = [count for count in counts if count % levels == 0] or counts
-    for count in counts:
-        detector.with_count(count)
+    for count in counts:  # Equal shares only, even if the model's own are not.
+        detector.with_counts([1] * levels).with_count(count)
     _require_few(counts, "k")
     return counts
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from anchorjax.checks import seeded
 from anchorjax.detectors.presets import Model, choose_detector
+from anchorjax.detectors.yolo import Yolo
 from anchorjax.errors import InputError
 from anchorjax.fitting import fit_problem, search
 from anchorjax.holdout import independent_groups
@@ -27,7 +28,7 @@ from anchorjax.sweep_plans import counts_to_try, sizes_to_try
 from anchorjax.verdicts import LEAST_GAIN, _is_enough, _validation
 
 ANCHOR_COST = 0.01  # What one more anchor must add to the objective: see docs/sweep.md.
-_MOST_UNSEEN = 1 << 14  # More boxes are pooled, which moves their score by under 0.0001.
+_MOST_UNSEEN = 1 << 14  # More boxes are pooled, which hardly moves their score.
 
 
 @jax.tree_util.register_dataclass
@@ -127,10 +128,11 @@ def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, see
         for index, part in enumerate([problem, *(fold.seen for fold in folds)])
     ]
     trials: list[Trial] = []
-    for k in _rungs(counts, max(len(problem.detector.strides), 1)):
-        detector = problem.detector.with_count(k)
+    model, levels = problem.detector, max(len(problem.detector.strides), 1)
+    assert isinstance(model, Yolo)
+    for k in _rungs(counts, levels):
+        detector = model.with_counts([k // levels] * levels)
         space = detector.space()
-        assert isinstance(space, Shapes)
         others = [ladder.climb(space) for ladder in ladders[1:]]
         # Hints never go the other way, which would show a fold its unseen boxes.
         anchors = ladders[0].climb(space, others)
@@ -212,15 +214,12 @@ def _best_count(trials: Sequence[Trial]) -> tuple[int, str]:
     (scores, name), counts = _scores(trials), np.array([trial.k for trial in trials])
     best = int(np.argmax(scores - ANCHOR_COST * counts))
     slopes = np.delete(scores - scores[best], best) / np.delete(counts - counts[best], best)
-    parts = []
-    if best:
-        parts.append(f"each anchor up to here adds {slopes[:best].min():.3f} or more to the {name}")
-    if best < len(slopes):
-        gain = f"at most {slopes[best:].max():.3f}" if slopes[best:].max() >= 0.0005 else "nothing"
-        parts.append(f"each further anchor adds {gain}" + ("" if best else f" to the {name}"))
-    else:
-        parts.append("no larger number was tried")
-    return best, f"{', and '.join(parts)}. An anchor is taken to be worth having from {ANCHOR_COST:g}."
+    fewer, more = slopes[:best], slopes[best:].clip(min=0)
+    parts = [f"it gains at least {fewer.min():.3f} per anchor over any smaller number"] if best else []
+    parts.append(
+        f"no larger number gains over {more.max():.3f} per anchor" if len(more) else "it is the largest tried"
+    )
+    return best, f"by the {name}, {', and '.join(parts)}. An anchor is worth having from {ANCHOR_COST:g}."
 
 
 def _best_size(trials: Sequence[Trial]) -> tuple[int, str]:

@@ -52,7 +52,7 @@ def test_the_same_seed_gives_the_same_sweep(plain):
 
 
 def test_a_model_gets_anchors_per_level_in_range():
-    found = aj.sweep(WH / 3, model="yolov3")
+    found = aj.sweep(WH / 3, model=aj.PRESETS["yolov3"].with_counts([4, 3, 2]))
     assert [trial.k for trial in found.trials] == [3, 6, 9, 12, 15]
     for trial in found.trials:
         reference.assert_in_range(trial.levels)
@@ -106,13 +106,19 @@ def test_the_score_does_not_fall_when_the_search_fails(monkeypatch):
     reference.assert_in_range(after.levels)
 
 
-@pytest.mark.parametrize("model", ["yolov3", "ssd300"])
-def test_tiny_objects_need_a_larger_input(model):
+def test_tiny_objects_need_a_larger_input():
     wh = reference.boxes(400, sizes=(5, 10))
-    found = aj.sweep(dataset(wh), model=model, input_sizes="2560, 320,640 x 640")
+    found = aj.sweep(dataset(wh), model="yolov3", input_sizes="2560, 320,640 x 640")
     assert [trial.size for trial in found.trials] == [(320, 320), (640, 640), (2560, 2560)]
     assert [trial.tiny for trial in found.trials] == [((wh * s).prod(1) < 64).mean() for s in (0.5, 1, 4)]
     assert found.recommended.size == (2560, 2560)
+
+
+def test_a_grid_model_sweeps_its_input():
+    data = dataset(reference.boxes(45, sizes=(20, 40)))
+    small, large = aj.sweep(data, model="tf-fpnlite", input_sizes=[128, 320]).trials
+    assert large.metrics == aj.fit(data, model="tf-fpnlite").metrics
+    assert large.score > small.score + 0.1
 
 
 def test_large_objects_need_no_larger_input():

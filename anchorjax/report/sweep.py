@@ -47,7 +47,7 @@ def _notes(sweep: Sweep, problem: Problem) -> list[str]:
 
 
 def _next_step(sweep: Sweep) -> str:
-    return f"For its anchors and their verdict, run anchorjax fit with {_flag(sweep)}."
+    return f"To compare with your present anchors, run anchorjax fit with {_flag(sweep)}."
 
 
 def sweep_text(sweep: Sweep, problem: Problem) -> str:
