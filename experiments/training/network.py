@@ -120,19 +120,22 @@ class Branch(eqx.Module):
 class YoloV3(eqx.Module):
     """The network of Redmon and Farhadi (arXiv 1804.02767), when `width` and `depth` are 1.
 
+    `width` multiplies the channels, and `depth` each count of layers that keep their grid. Counts are
+    rounded, so a shallow network has no such layer on the finest grids, where they cost the most.
     Weights are drawn on the host, so that building a network compiles nothing.
     """
 
-    stem: Unit
+    stem: Unit | None
     stages: list[Stage]
     branches: list[Branch]
 
     def __init__(self, classes: int, *, width: float = 1.0, depth: float = 1.0, seed: int = 0) -> None:
         rng = np.random.default_rng(seed)
         channels = [max(2 * round(full * width / 2), 2) for full in (32, *(full for full, _ in _STAGES))]
-        self.stem = Unit(rng, 3, channels[0], 3)
+        self.stem = Unit(rng, 3, channels[0], 3) if round(depth) else None
+        channels[0] = channels[0] if self.stem else 3
         self.stages = [
-            Stage(rng, inputs, outputs, max(round(blocks * depth), 1))
+            Stage(rng, inputs, outputs, round(blocks * depth))
             for inputs, outputs, (_, blocks) in zip(channels[:-1], channels[1:], _STAGES, strict=True)
         ]
         aboves = (0, channels[-1] // 2, channels[-2] // 2)
@@ -151,7 +154,7 @@ class YoloV3(eqx.Module):
             given: Each layer's moments, for inference. Without them the batch's own are used.
         """
         moments = Moments(given)
-        features = [self.stem(images, moments)]
+        features = [self.stem(images, moments) if self.stem else images]
         for stage in self.stages:
             features.append(stage(features[-1], moments))
         heads, above = [], None

@@ -17,7 +17,7 @@ _DECOYS, _LINES = 6, 4
 
 
 def window(boxes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Return those of an image's (N, 4) boxes that lie wholly in a window around one of them, largest first."""
+    """Return the (N, 4) boxes that lie wholly in a window around one of them, largest first."""
     chosen = boxes[rng.integers(len(boxes))]
     corner = chosen[:2] - rng.random(2) * (size - (chosen[2:] - chosen[:2]))
     boxes = boxes - np.tile(corner, 2)

@@ -15,13 +15,14 @@ import optax
 from jax import Array
 
 import anchorjax as aj
-from experiments.training.network import STRIDES, YoloV3
+from experiments.training.network import ANCHORS_PER_LEVEL, STRIDES, YoloV3
 from experiments.training.runs import Recipe
 from experiments.training.scores import MOST_DETECTIONS, Found
 from experiments.training.sets import GREY, ImageSet, Split
 
 STYLES = {"darknet": "v3", "yolov5": "v5"}
 _LEAST_VISIBLE = 0.25  # A box with less of its area left in the picture is not trained.
+_MOST_AT_ONCE = 100  # Images in one call of the detector.
 _MOMENTUM = 0.9  # Of the running moments of batch normalisation.
 
 
@@ -48,15 +49,24 @@ def augment(image: Array, boxes: Array, mask: Array, draws: Array) -> tuple[Arra
     size = len(image)
     scale_xy = (0.5 + draws[0]) * jnp.stack([jnp.where(draws[1] < 0.5, -1, 1), 1])
     shift_xy = size * (0.4 + 0.2 * draws[2:4] - scale_xy / 2)
-    image = jax.image.scale_and_translate(
-        image, image.shape, (1, 0), scale_xy, shift_xy, "linear", antialias=False, precision=None
-    )
+    image = _resample(_resample(image, 0, scale_xy[1], shift_xy[1]), 1, scale_xy[0], shift_xy[0])
     corners = boxes.reshape(-1, 2, 2) * scale_xy[None, None] + shift_xy[None, None]
     low, high = corners.min(axis=1), corners.max(axis=1)
     whole = (high - low).prod(axis=1)
     low, high = low.clip(0, size), high.clip(0, size)
     mask &= ((high - low).min(axis=1) >= 1) & ((high - low).prod(axis=1) >= _LEAST_VISIBLE * whole)
     return image * (0.7 + 0.6 * draws[4]), jnp.concatenate([low, high], axis=1), mask
+
+
+def _resample(image: Array, axis: int, scale: Array, shift: Array) -> Array:
+    """Move one axis by linear interpolation. `jax.image` would multiply by a costly dense matrix."""
+    size = image.shape[axis]
+    source = (jnp.arange(size) + 0.5 - shift) / scale - 0.5
+    moved = jnp.zeros_like(image)
+    for near in (jnp.floor(source), jnp.floor(source) + 1):
+        weight = (1 - jnp.abs(source - near)) * (near >= 0) * (near < size)
+        moved += image.take(near.astype(int), axis, mode="clip") * jnp.expand_dims(weight, (1 - axis, 2))
+    return moved
 
 
 def _centred(images: Array) -> Array:
@@ -75,61 +85,60 @@ def _optimizer(recipe: Recipe) -> optax.GradientTransformation:
     return optax.adamw(rate, b2=0.99, weight_decay=0.05, mask=kernels)
 
 
+def _classes(heads: list[Array]) -> int:
+    return heads[0].shape[-1] // ANCHORS_PER_LEVEL - 5
+
+
 def _loss(heads: list[Array], targets: aj.yolo.Targets, rule: str, size: int) -> Array:
     if rule == "darknet":
         return aj.yolo.loss_v3(heads, targets).total
     # YOLOv5's trainer rescales these two gains by the input's area and by the number of classes.
-    classes = heads[0].shape[-1] // 3 - 5
-    return aj.yolo.loss_v5(heads, targets, objectness_gain=(size / 640) ** 2, class_gain=classes / 160).total
+    gains = {"objectness_gain": (size / 640) ** 2, "class_gain": 0.5 * _classes(heads) / 80}
+    return aj.yolo.loss_v5(heads, targets, **gains).total
 
 
 @partial(jax.jit, static_argnames=("recipe", "rule"), donate_argnames="states")
-def _advance(
+def _step(
     states: State, anchors: Array, data: Split, picks: Array, draws: Array, recipe: Recipe, rule: str
 ) -> State:
-    """Take one step for each row of `picks`, with each of the (sets, 9, 2) anchors."""
-    size = data.images.shape[1]
+    """Train on one batch, with each of the (sets, 9, 2) anchors.
 
-    def step(states: State, plan: tuple[Array, Array]) -> tuple[State, None]:
-        batch = jax.tree.map(lambda column: column[plan[0]], data)
-        images, boxes, mask = jax.vmap(augment)(_centred(batch.images), batch.boxes, batch.mask, plan[1])
+    Steps are not joined by `scan`, in which a CPU runs convolutions several times slower.
+    """
+    size, batch = data.images.shape[1], jax.tree.map(lambda column: column[picks], data)
+    images, boxes, mask = jax.vmap(augment)(_centred(batch.images), batch.boxes, batch.mask, draws)
 
-        def learn(state: State, anchors: Array) -> State:
-            targets = aj.yolo.encode(boxes, batch.labels, anchors, STRIDES, size, STYLES[rule], mask=mask)
+    def learn(state: State, anchors: Array) -> State:
+        targets = aj.yolo.encode(boxes, batch.labels, anchors, STRIDES, size, STYLES[rule], mask=mask)
 
-            def cost(network: YoloV3) -> tuple[Array, list[Array]]:
-                heads, moments = network(_in_working_precision(images))
-                return _loss(heads, targets, rule, size), moments
+        def cost(network: YoloV3) -> tuple[Array, list[Array]]:
+            heads, moments = network(_in_working_precision(images))
+            return _loss(heads, targets, rule, size), moments
 
-            slope, moments = jax.grad(cost, has_aux=True)(state.network)
-            # optax would call a module that it takes for a mask's function, so it gets the bare arrays.
-            weights, structure = jax.tree.flatten(state.network)
-            updates, memory = _optimizer(recipe).update(jax.tree.leaves(slope), state.memory, weights)
-            moments = optax.incremental_update(moments, state.moments, 1 - _MOMENTUM)
-            return State(structure.unflatten(optax.apply_updates(weights, updates)), moments, memory)
+        slope, moments = jax.grad(cost, has_aux=True)(state.network)
+        # optax takes a mask that is callable, as a module is, for a function. So it gets the bare arrays.
+        weights, structure = jax.tree.flatten(state.network)
+        updates, memory = _optimizer(recipe).update(jax.tree.leaves(slope), state.memory, weights)
+        moments = optax.incremental_update(moments, state.moments, 1 - _MOMENTUM)
+        return State(structure.unflatten(optax.apply_updates(weights, updates)), moments, memory)
 
-        return jax.vmap(learn)(states, anchors), None
-
-    return jax.lax.scan(step, states, (picks, draws))[0]
+    return jax.vmap(learn)(states, anchors)
 
 
 @partial(jax.jit, static_argnames="rule")
-def _detect(states: State, anchors: Array, batches: Array, rule: str) -> Found:
-    """Return the (sets, images, ...) detections on (batches, N, H, W, 3) images."""
+def _detect(states: State, anchors: Array, images: Array, rule: str) -> Found:
+    """Return the (sets, N, ...) detections on (N, H, W, 3) images."""
 
     def detect(state: State, anchors: Array) -> Found:
-        def heads_of(images: Array) -> list[Array]:
-            return state.network(_in_working_precision(_centred(images)), state.moments)[0]
-
-        heads = [head.reshape(-1, *head.shape[2:]) for head in jax.lax.map(heads_of, batches)]
+        heads, _ = state.network(_in_working_precision(_centred(images)), state.moments)
         levels = [
-            aj.yolo.decode(head, own, stride, STYLES[rule], num_classes=head.shape[-1] // 3 - 5)
-            for head, own, stride in zip(heads, anchors.reshape(3, 3, 2), STRIDES, strict=True)
+            aj.yolo.decode(head, own, stride, STYLES[rule], num_classes=_classes(heads))
+            for head, own, stride in zip(heads, anchors.reshape(len(STRIDES), -1, 2), STRIDES, strict=True)
         ]
         found = aj.yolo.detect(
             levels, score_threshold=1e-3, iou_threshold=0.6, max_detections=MOST_DETECTIONS
         )
-        return Found(found.boxes.clip(0, batches.shape[2]), found.scores, found.labels)
+        return Found(found.boxes.clip(0, images.shape[1]), found.scores, found.labels)
 
     return jax.vmap(detect)(states, anchors)
 
@@ -161,10 +170,13 @@ def train(data: ImageSet, anchors: np.ndarray, rule: str, recipe: Recipe, seed: 
     order = np.concatenate([rng.permutation(count) for _ in range(seen // count + 1)])[:seen]
     picks = order.astype(np.int32).reshape(recipe.checkpoints, -1, recipe.batch)
     draws = rng.random((*picks.shape, 5), np.float32)
-    batches = np.resize(held, (-(-len(held) // recipe.batch), recipe.batch, *held.shape[1:]))
+    parts = -(-len(held) // _MOST_AT_ONCE)
+    batches = list(np.resize(held, (parts, -(-len(held) // parts), *held.shape[1:])))
     split, batches, anchors = jax.device_put((data.train, batches, np.float32(anchors)))
     states = _start(len(data.class_names), recipe, seed, len(anchors))
-    for plan in zip(picks, draws, strict=True):
-        states = _advance(states, anchors, split, *plan, recipe, rule)
-        found = jax.device_get(_detect(states, anchors, batches, rule))
-        yield [Found(*(column[index, : len(held)] for column in found)) for index in range(len(anchors))]
+    for stretch in zip(picks, draws, strict=True):
+        for plan in zip(*stretch, strict=True):
+            states = _step(states, anchors, split, *plan, recipe, rule)
+        found = jax.device_get([_detect(states, anchors, batch, rule) for batch in batches])
+        columns = [np.concatenate(pieces, axis=1)[:, : len(held)] for pieces in zip(*found, strict=True)]
+        yield [Found(*own) for own in zip(*columns, strict=True)]
