@@ -12,8 +12,10 @@ from .fitting import kmeans as kmeans
 from .fitting import refine as refine
 from .geometry import convert_boxes as convert_boxes
 from .geometry import pairwise_iou as pairwise_iou
+from .geometry import placed_iou as placed_iou
 from .geometry import shape_iou as shape_iou
 from .geometry import side_ratio as side_ratio
+from .grid import Grid as Grid
 from .labels import Dataset as Dataset
 from .labels import load as load
 from .resize import Resize as Resize

@@ -55,7 +55,7 @@ def standing(problem: Problem, result: Fit, seed: int) -> Standing:
     spaces = (Shapes.free(k), problem.detector.space())
     stages = spaces[0].summarize(boxes)
     free, in_range = (
-        tally(space, goal, [solve(space, goal, stages, seeded(seed)).parameters], boxes)[0].metrics.mean_iou
+        tally(goal, boxes, (space, solve(space, goal, stages, seeded(seed)).parameters))[0].metrics.mean_iou
         for space in spaces
     )
     bound, before = upper_bound(boxes, k), (result.baseline or result.start).metrics.mean_iou

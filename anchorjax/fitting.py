@@ -55,36 +55,32 @@ def fit(
 
 def fit_problem(problem: Problem, seed: int, group_by: str | None = None) -> Fit:
     """Return the fit of a problem."""
-    space, present, rng = problem.detector.space(), problem.detector.present(), seeded(seed)
-    solution = search(problem, rng, group_by)
-    candidates = [solution.parameters, solution.start]
-    scored = assess(problem, space, candidates)
-    baseline = None if present is None else assess(problem, present[0], [present[1]])[0]
-    if (
-        baseline
-        and baseline.score > scored[0].score
-        and not group_by
-        and (given := problem.detector.start()) is not None
-    ):
-        candidates.append(space.settle(space.admit(given)))
-        scored += assess(problem, space, candidates[2:])
-    best = 2 if len(scored) > 2 and scored[2].score > scored[0].score else 0
+    detector, rng = problem.detector, seeded(seed)
+    space, present = detector.space(), detector.present()
+    parameters, first, history = search(problem, rng, group_by)
+    fitted, start, *had = assess(
+        problem, (space, parameters), (space, first), *([present] if present else [])
+    )
+    # The search goes by a summary, so anchors that were already the best can come back a little worse.
+    if had and had[0].score > fitted.score and not group_by and (own := detector.start()) is not None:
+        own = space.settle(space.admit(own))
+        if (kept := assess(problem, (space, own))[0]).score > fitted.score:
+            parameters, fitted = own, kept
     groups = []
     for name, group in (partition(problem, group_by) if group_by else {}).items():
         if group.has_weight:
-            parameters = search(group, rng).parameters if group_by == "image-size" else candidates[best]
-            groups.append(Group(name, len(group), *assess(group, space, [parameters])))
-    fitted = scored[best]
-    suggested = problem.detector.suggestions(problem, fitted.anchors, space.levels)
+            found = search(group, rng).parameters if group_by == "image-size" else parameters
+            groups.append(Group(name, len(group), *assess(group, (space, found))))
+    suggested = detector.suggestions(problem, fitted.anchors, space.levels)
     return Fit(
         **vars(replace(fitted, parameters=fitted.parameters | suggested)),
         boxes=len(problem),
         setting=setting_of(problem),
-        baseline=baseline,
-        start=scored[1],
-        history=solution.history,
+        baseline=had[0] if had else None,
+        start=start,
+        history=history,
         groups=tuple(groups),
-        detector=problem.detector.with_parameters(candidates[best]),
+        detector=detector.with_parameters(parameters),
     )
 
 
@@ -131,15 +127,16 @@ def refine(
     schedule = Schedule(as_whole(steps, "steps", 1, 10**6), (first, last), rates=(0.1, 0.001))
     options["scale_jitter"] = options.get("scale_jitter") or 0
     problem = pose(wh, holding(model, anchors), **options)
-    present, given = require_present(problem.detector)
+    present = require_present(problem.detector)
     space, near = problem.detector.space(), problem.detector.start()
     if near is None:
         raise InputError("refine cannot change the number of anchors: use fit for that")
     settled = space.settle(space.admit(near))
     cells = problem.stages(space)[-1]
     climbed = ascend(space, problem.goal, space.admit(settled)[None], cells, schedule, optimizer)
-    (start,) = assess(problem, present, [given])
-    candidates = assess(problem, space, [space.settle(climbed.parameters[0]), settled])
+    start, *candidates = assess(
+        problem, present, (space, space.settle(climbed.parameters[0])), (space, settled)
+    )
     if (
         np.allclose(np.sort(space.admit(near), axis=0), np.sort(near, axis=0), rtol=1e-6, atol=0)
         and not problem.detector.fault()
@@ -198,5 +195,5 @@ def kmeans(
     found = jax.device_get(lloyd.cluster(coarse, lloyd.ranks(coarse), uniforms, rule))
     best = jax.device_get(lloyd.iterate(fine, lloyd.ranks(fine), found.centres_wh[found.loss.argmin()], rule))
     centres = space.settle(best.centres_wh.astype(float))
-    (scores,) = tally(space, problem.goal, [centres], problem.boxes)
+    (scores,) = tally(problem.goal, problem.boxes, (space, centres))
     return Clustering(centres, scores.metrics, int(best.iterations), bool(best.converged))

@@ -150,7 +150,7 @@ def placed_iou(boxes_xyxy: object, anchors_wh: object, grid: Grid) -> Float[Arra
     Overlap only falls as centres move apart, on each axis, so the best cell is the nearest. This is the match
     of SSD, RetinaNet and Faster R-CNN.
 
-    >>> placed_iou([[0, 0, 8, 8], [4, 0, 12, 8]], [[8, 8]], Grid((4, 4), (8, 8), 0.5)).round(2).tolist()
+    >>> placed_iou([[0, 0, 8, 8], [4, 0, 12, 8]], [[8, 8]], Grid((4, 4), (8, 8), 0.5)).tolist()
     [[1.0], [0.33...]]
     """
     return _all_placed(as_rows(boxes_xyxy, "boxes", 4, ndim=2), as_pairs(anchors_wh, "anchors"), grid)

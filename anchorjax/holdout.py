@@ -1,12 +1,14 @@
-"""Group images that are not independent, so that a held-out group really is unseen."""
+"""Choose images for a fit not to see, keeping together those that are not independent."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
-from anchorjax.problem import Problem
+from anchorjax.errors import InputError
+from anchorjax.problem import Options, Problem, pose
 
-MOST_GROUPS = 40
+LEAST_BOXES, LEAST_GROUPS, MOST_GROUPS = 50, 4, 40
 _ALIKE = 0.3  # Frames of a video differ by less than this share of what strangers differ by.
 _STRETCH = 500  # Frames this far apart show other objects.
 _FEW_VIDEOS = 5
@@ -17,6 +19,49 @@ _COPY = re.compile(
     r"|(?:[-_ ](?:aug|augmented|copy|flip|flipped)[-_ ]?\d*)*(?:\.\w+)?$",
     re.IGNORECASE,
 )
+
+
+class HeldOut(NamedTuple):
+    """Ways to test a fit on boxes that it did not see.
+
+    Attributes:
+        splits: Pairs of a problem to fit and one to test on; none if the boxes are too few.
+        groups: The independent group of each box that is tested on, split after split.
+        name: What to call those boxes.
+    """
+
+    splits: list[tuple[Problem, Problem]]
+    groups: np.ndarray
+    name: str
+
+
+def hold_out(problem: Problem, options: Options) -> HeldOut:
+    """Split a problem that was posed with `options`: by its validation split, or else into halves."""
+    if (unseen := _validation(problem, options)) and _is_enough(groups := independent_groups(unseen)):
+        return HeldOut([(problem, unseen)], groups, "the validation split")
+    groups = independent_groups(problem)
+    halves = [np.flatnonzero(groups % 2 == half) for half in (0, 1)]
+    even, odd = map(problem.take, halves)
+    usable = _is_enough(groups) and even.has_weight and odd.has_weight
+    return HeldOut(
+        [(odd, even), (even, odd)] if usable else [], groups[np.concatenate(halves)], "held-out images"
+    )
+
+
+def _is_enough(groups: np.ndarray) -> bool:
+    return len(groups) >= LEAST_BOXES and groups.max() + 1 >= LEAST_GROUPS
+
+
+def _validation(problem: Problem, options: Options) -> Problem | None:
+    """Return the same problem on the validation split, if it is usable and the weights reach it."""
+    weights = options.get("weights")
+    if problem.data is None or not (weights is None or isinstance(weights, str)):
+        return None
+    try:
+        data = problem.data.validation()
+        return None if data is None else pose(data, problem.detector, **options)
+    except InputError:
+        return None
 
 
 def independent_groups(problem: Problem) -> np.ndarray:

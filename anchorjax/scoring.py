@@ -1,17 +1,13 @@
 """Score anchors: `evaluate` and `check`."""
 
-from collections.abc import Sequence
 from typing import Unpack
-
-import numpy as np
 
 from anchorjax.detectors.presets import Model, choose_detector
 from anchorjax.detectors.protocol import Detector
 from anchorjax.errors import InputError
 from anchorjax.problem import Options, Problem, pose
 from anchorjax.results import Assessment, Check, Level, Setting
-from anchorjax.search.metrics import Metrics, tally
-from anchorjax.search.space import Space
+from anchorjax.search.metrics import Candidate, Metrics, tally
 
 
 def evaluate(
@@ -29,8 +25,7 @@ def evaluate(
     Metrics(mean_iou=0.625, recall=0.5, ratio_fitness=0.5, best_possible_recall=0.5, anchors_per_box=0.5)
     """
     problem = pose(wh, holding(model, anchors), **options)
-    space, parameters = require_present(problem.detector)
-    return tally(space, problem.goal, [parameters], problem.boxes)[0].metrics
+    return tally(problem.goal, problem.boxes, require_present(problem.detector))[0].metrics
 
 
 def check(
@@ -49,8 +44,7 @@ def check(
 
 def check_problem(problem: Problem) -> Check:
     """Return the assessment of a problem's present anchors."""
-    space, parameters = require_present(problem.detector)
-    (present,) = assess(problem, space, [parameters])
+    (present,) = assess(problem, require_present(problem.detector))
     return Check(**vars(present), boxes=len(problem), setting=setting_of(problem))
 
 
@@ -62,7 +56,7 @@ def holding(model: Model, anchors: object, k: int | None = None) -> Detector:
     return detector if k is None else detector.with_count(k)
 
 
-def require_present(detector: Detector) -> tuple[Space, np.ndarray]:
+def require_present(detector: Detector) -> Candidate:
     """Return the detector's present parameters, with their space."""
     if (present := detector.present()) is None:
         message = f"the model {detector.name} has no anchors yet: give some with --anchors (anchors=)."
@@ -70,14 +64,16 @@ def require_present(detector: Detector) -> tuple[Space, np.ndarray]:
     return present
 
 
-def assess(problem: Problem, space: Space, candidates: Sequence[np.ndarray]) -> list[Assessment]:
-    """Score sets of parameters from one space."""
+def assess(problem: Problem, *candidates: Candidate) -> list[Assessment]:
+    """Score sets of parameters, each with its space."""
     detector, boxes = problem.detector, problem.boxes
-    plain = trained = tally(space, problem.goal, candidates, boxes._replace(weights=None))
+    plain = trained = tally(problem.goal, boxes._replace(weights=None), *candidates)
     if problem.trained_boxes is not boxes or boxes.weights is not None:
-        trained = tally(space, problem.goal, candidates, problem.trained_boxes)
+        trained = tally(problem.goal, problem.trained_boxes, *candidates)
     assessments = []
-    for parameters, (metrics, _, wins), (_, score, _) in zip(candidates, plain, trained, strict=True):
+    for (space, parameters), (metrics, _, wins), (_, score, _) in zip(
+        candidates, plain, trained, strict=True
+    ):
         anchors = space.listed(parameters)
         levels = tuple(
             Level(stride, anchors[space.levels == level], round(wins[space.levels == level].sum()))

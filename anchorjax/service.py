@@ -14,7 +14,7 @@ from anchorjax.search.space import Space
 _BAND_EDGES = (32, 96)  # COCO's, on √(w·h).
 _ELONGATED = 3
 _WORST = 20
-_TOO_MANY_TINY = 0.25
+TOO_MANY_TINY = 0.25
 
 
 class Served(NamedTuple):
@@ -74,7 +74,7 @@ def breakdown(
 
 def break_down(problem: Problem, space: Space, parameters: np.ndarray) -> Breakdown:
     """Return the breakdown of one set of parameters."""
-    matches = match_each(space, problem.goal, parameters, problem.boxes)
+    matches = match_each(problem.goal, problem.boxes, (space, parameters))
     best = matches.iou if problem.goal.objective == "iou" else matches.ratio
     passed, (w, h), strides = problem.goal.passes(best), problem.boxes[:2], problem.detector.strides
     sizes = np.sqrt(w, dtype=float) * np.sqrt(h)
@@ -95,7 +95,7 @@ def break_down(problem: Problem, space: Space, parameters: np.ndarray) -> Breakd
         worst=_worst(problem, best),
         discarded=problem.too_small + int(problem.detector.discards(w, h).sum()),
         crowded_out=_crowded_out(problem, space, matches),
-        advice=_advice(problem, sizes),
+        advice=_advice(problem),
         best_iou=matches.iou,
     )
 
@@ -131,13 +131,17 @@ def _crowded_out(problem: Problem, space: Space, matches: Matches) -> int | None
     return int((slots[1:] == slots[:-1]).sum())
 
 
-def _advice(problem: Problem, sizes: np.ndarray) -> str | None:
-    if not problem.detector.strides:
+def tiny_share(problem: Problem) -> float:
+    """Return the share of boxes that were left out as too small, or are under a cell of the finest level."""
+    strides, (w, h) = problem.detector.strides, problem.boxes[:2]
+    under = np.count_nonzero(w < strides[0] ** 2 / h.astype(float)) if strides else 0
+    return float((under + problem.too_small) / (len(problem) + problem.too_small))
+
+
+def _advice(problem: Problem) -> str | None:
+    if not problem.detector.strides or (tiny := tiny_share(problem)) < TOO_MANY_TINY:
         return None
     stride = problem.detector.strides[0]
-    tiny = (int((sizes < stride).sum()) + problem.too_small) / (len(sizes) + problem.too_small)
-    if tiny < _TOO_MANY_TINY:
-        return None
     return (
         f"{tiny:.0%} of the boxes are smaller than one cell of the finest level ({stride} px). No anchors "
         f"mend that: only a larger input (--size), tiling or a finer level (stride {stride // 2}) can help."

@@ -12,7 +12,7 @@ from anchorjax.detectors.presets import Model, choose_detector
 from anchorjax.detectors.yolo import Yolo
 from anchorjax.errors import InputError
 from anchorjax.fitting import fit_problem, search
-from anchorjax.holdout import independent_groups
+from anchorjax.holdout import hold_out
 from anchorjax.labels import Dataset
 from anchorjax.problem import Options, Problem, pose
 from anchorjax.resize import Size
@@ -23,9 +23,9 @@ from anchorjax.search.metrics import tally
 from anchorjax.search.shapes import Shapes
 from anchorjax.search.space import Boxes, Space
 from anchorjax.search.summary import pool
-from anchorjax.service import _TOO_MANY_TINY
+from anchorjax.service import TOO_MANY_TINY, tiny_share
 from anchorjax.sweep_plans import counts_to_try, sizes_to_try
-from anchorjax.verdicts import LEAST_GAIN, _is_enough, _validation
+from anchorjax.verdicts import LEAST_GAIN
 
 ANCHOR_COST = 0.01  # What one more anchor must add to the objective: see docs/sweep.md.
 _MOST_UNSEEN = 1 << 14  # More boxes are pooled, which hardly moves their score.
@@ -157,7 +157,7 @@ def _rungs(counts: Sequence[int], levels: int) -> Iterator[int]:
 
 
 def _assess_padded(problem: Problem, space: Shapes, anchors: np.ndarray, slots: int) -> Assessment:
-    (found,) = assess(problem, padded.padded_space(space, slots), [padded.padded(anchors, slots)])
+    (found,) = assess(problem, (padded.padded_space(space, slots), padded.padded(anchors, slots)))
     # Levels pick their own anchors, so only the whole list and the parameters hold the spare ones.
     return replace(found, anchors=anchors, parameters=problem.detector.settings(space, anchors))
 
@@ -171,34 +171,26 @@ def _try_size(problem: Problem, options: Options, seed: int) -> Trial:
 
 
 def _folds(problem: Problem, options: Options) -> list[_Fold]:
-    """Return the verdict's splits: by the validation split, else by halves; none if there are too few."""
-    if (unseen := _validation(problem, options)) and _is_enough(independent_groups(unseen)):
-        return [_Fold.of(problem, unseen)]
-    groups = independent_groups(problem)
-    even, odd = (problem.take(np.flatnonzero(groups % 2 == half)) for half in (0, 1))
-    usable = _is_enough(groups) and even.has_weight and odd.has_weight
-    return [_Fold.of(even, odd), _Fold.of(odd, even)] if usable else []
+    return [_Fold.of(*split) for split in hold_out(problem, options).splits]
 
 
 def _held_out(folds: Sequence[_Fold], space: Space, fitted: Sequence[np.ndarray]) -> float | None:
     """Return the objective over all the unseen boxes, each under the parameters that did not see it."""
     scores = [
-        tally(space, fold.seen.goal, [parameters], fold.unseen)[0].objective
+        tally(fold.seen.goal, fold.unseen, (space, parameters))[0].objective
         for fold, parameters in zip(folds, fitted, strict=True)
     ]
     return float(np.average(scores, weights=[fold.weight for fold in folds])) if folds else None
 
 
 def _trial(problem: Problem, fitted: Assessment, held_out: float | None) -> Trial:
-    detector, (w, h) = problem.detector, problem.boxes[:2]
-    under = np.count_nonzero(w * h < detector.strides[0] ** 2) if detector.strides else 0
     return Trial(
         **{each.name: getattr(fitted, each.name) for each in fields(Assessment)},
         k=len(fitted.anchors),
-        size=detector.resize.size_wh,
+        size=problem.detector.resize.size_wh,
         boxes=len(problem),
         setting=setting_of(problem),
-        tiny=float((under + problem.too_small) / (len(problem) + problem.too_small)),
+        tiny=tiny_share(problem),
         held_out=held_out,
     )
 
@@ -226,7 +218,7 @@ def _best_size(trials: Sequence[Trial]) -> tuple[int, str]:
     scores, name = _scores(trials)
     # A box that a small input loses altogether counts for nothing there.
     scores = scores * [trial.boxes for trial in trials] / max(trial.boxes for trial in trials)
-    visible = np.array([trial.tiny < _TOO_MANY_TINY for trial in trials])
+    visible = np.array([trial.tiny < TOO_MANY_TINY for trial in trials])
     if not visible.any():
         return len(trials) - 1, (
             f"it is the largest tried, and still {trials[-1].tiny:.0%} of the boxes are tiny. Try larger "
@@ -234,6 +226,6 @@ def _best_size(trials: Sequence[Trial]) -> tuple[int, str]:
         )
     best = int(np.argmax(visible & (scores >= scores[visible].max() - LEAST_GAIN)))
     return best, (
-        f"it is the smallest input tried at which under {_TOO_MANY_TINY:.0%} of the boxes are tiny "
+        f"it is the smallest input tried at which under {TOO_MANY_TINY:.0%} of the boxes are tiny "
         f"({trials[best].tiny:.0%}) and no larger one adds over {LEAST_GAIN:g} to the {name}."
     )

@@ -8,9 +8,8 @@ import numpy as np
 
 from anchorjax.checks import seeded
 from anchorjax.detectors.presets import Model
-from anchorjax.errors import InputError
 from anchorjax.fitting import search
-from anchorjax.holdout import independent_groups
+from anchorjax.holdout import LEAST_BOXES, LEAST_GROUPS, hold_out
 from anchorjax.problem import Options, Problem, pose
 from anchorjax.scoring import holding
 from anchorjax.search.metrics import match_each
@@ -18,8 +17,6 @@ from anchorjax.search.space import Boxes, Space
 from anchorjax.search.summary import scale_factors
 
 LEAST_GAIN = 0.02  # Of the objective: see docs/verdict.md.
-_LEAST_GROUPS = 4
-_LEAST_BOXES = 50
 _SCALED_BOXES = 1 << 16
 
 
@@ -70,41 +67,21 @@ def judge(problem: Problem, options: Options, seed: int, group_by: str | None = 
         return Verdict("replace", "the model has no anchors yet.")
     if fault := problem.detector.fault():
         return Verdict("replace", fault)
-    space = problem.detector.space()
-
-    def gains(seen: Problem, unseen: Problem) -> np.ndarray:
-        return _worth(unseen, space, search(seen, rng, group_by).parameters) - _worth(unseen, *present)
-
-    if (unseen := _validation(problem, options)) and _is_enough(groups := independent_groups(unseen)):
-        return _decide(gains(problem, unseen), unseen.boxes.weights, groups, "the validation split")
-    groups, weights = independent_groups(problem), problem.boxes.weights
-    halves = [np.flatnonzero(groups % 2 == half) for half in (0, 1)]
-    if not _is_enough(groups) or not all(problem.take(half).has_weight for half in halves):
+    space, held = problem.detector.space(), hold_out(problem, options)
+    if not held.splits:
         return Verdict(
             "keep",
-            f"a gain cannot be told from noise with under {_LEAST_BOXES} boxes or {_LEAST_GROUPS} "
-            f"independent images or videos, and these labels have {len(groups):,} and {groups.max() + 1}.",
+            f"a gain cannot be told from noise with under {LEAST_BOXES} boxes or {LEAST_GROUPS} independent "
+            f"images or videos, and these labels have {len(problem):,} and {held.groups.max() + 1}.",
         )
-    each = np.empty(len(problem))
-    for seen, held in (halves, halves[::-1]):
-        each[held] = gains(problem.take(seen), problem.take(held))
-    return _decide(each, weights, groups, "held-out images")
-
-
-def _is_enough(groups: np.ndarray) -> bool:
-    return len(groups) >= _LEAST_BOXES and groups.max() + 1 >= _LEAST_GROUPS
-
-
-def _validation(problem: Problem, options: Options) -> Problem | None:
-    """Return the same problem on the validation split, if it is usable and the weights reach it."""
-    weights = options.get("weights")
-    if problem.data is None or not (weights is None or isinstance(weights, str)):
-        return None
-    try:
-        data = problem.data.validation()
-        return None if data is None else pose(data, problem.detector, **options)
-    except InputError:
-        return None
+    gains = np.concatenate(
+        [
+            _worth(unseen, space, search(seen, rng, group_by).parameters) - _worth(unseen, *present)
+            for seen, unseen in held.splits
+        ]
+    )
+    weights = Boxes.joined([unseen.boxes for _, unseen in held.splits]).weights
+    return _decide(gains, weights, held.groups, held.name)
 
 
 def _worth(problem: Problem, space: Space, parameters: np.ndarray) -> np.ndarray:
@@ -116,7 +93,7 @@ def _worth(problem: Problem, space: Space, parameters: np.ndarray) -> np.ndarray
         )
         views = [view.scaled(column, column) for view in views for column in factors.T]
     boxes = Boxes.joined([view._replace(weights=None) for view in views])
-    return match_each(space, problem.goal, parameters, boxes).worth.reshape(len(views), -1).mean(axis=0)
+    return match_each(problem.goal, boxes, (space, parameters)).worth.reshape(len(views), -1).mean(axis=0)
 
 
 def student_quantile(degrees: int) -> float:

@@ -29,7 +29,7 @@ def evolve(data: aj.Dataset, model: str, score: float, limit: float) -> tuple[fl
     bounds = np.log(np.where(space.aspects[:, None], space.bounds.clip(1 / 64, 64), space.bounds))
 
     def loss(logs: np.ndarray) -> float:
-        found = tally(space, problem.goal, [space.admit(np.exp(logs))], problem.boxes)[0].objective
+        found = tally(problem.goal, problem.boxes, (space, space.admit(np.exp(logs))))[0].objective
         best[0] = max(best[0], found)
         if best[0] >= score - SAME or time.perf_counter() - start > limit:
             raise TimeoutError

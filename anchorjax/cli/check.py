@@ -7,7 +7,7 @@ from anchorjax.cli.command import JsonFlag
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import AnchorsFlag, ModelFlags
 from anchorjax.cli.report_flags import ReportFlags
-from anchorjax.cli.search_flags import AnchorFlags, GoalFlags, SeedFlag
+from anchorjax.cli.search_flags import AnchorFlags, DeviceFlag, GoalFlags, SeedFlag
 from anchorjax.report.progress import progress
 
 
@@ -18,11 +18,12 @@ def check(
     page: ReportFlags,
     anchors: AnchorsFlag = None,
     seed: SeedFlag = 0,
+    device: DeviceFlag = None,
     json: JsonFlag = False,
 ) -> None:
     """Score the model's present anchors on your labels. Exits with 1 if they should be replaced."""
     detector = AnchorFlags().applied(model.detector(), anchors)
-    data = runtime.prepare(labels, detector)
+    data = runtime.prepare(labels, detector, device)
     from anchorjax.report import json_records, page_review, terminal
     from anchorjax.reviews import review_check
 

@@ -10,10 +10,16 @@ from anchorjax.cli.fit import CeilingFlag, OutputFlags, fit
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import ModelFlags
 from anchorjax.cli.report_flags import ReportFlags
-from anchorjax.cli.search_flags import AnchorFlags, GoalFlags
+from anchorjax.cli.search_flags import AnchorFlags, DeviceFlag, GoalFlags
 
 
-def demo(model: ModelFlags, page: ReportFlags, ceiling: CeilingFlag = False, json: JsonFlag = False) -> None:
+def demo(
+    model: ModelFlags,
+    page: ReportFlags,
+    ceiling: CeilingFlag = False,
+    device: DeviceFlag = None,
+    json: JsonFlag = False,
+) -> None:
     """Generate a labelled data set and fit anchors to it. It needs no files."""
     from anchorjax.synthetic import write_street_scenes
 
@@ -21,4 +27,4 @@ def demo(model: ModelFlags, page: ReportFlags, ceiling: CeilingFlag = False, jso
     with tempfile.TemporaryDirectory() as folder:
         labels = write_street_scenes(Path(folder, "labels.csv"))
         flags = LabelFlags([str(labels)]), model, AnchorFlags(), GoalFlags(), OutputFlags(), page
-        fit(*flags, ceiling=ceiling, json=json)
+        fit(*flags, ceiling=ceiling, device=device, json=json)

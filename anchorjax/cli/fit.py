@@ -11,7 +11,7 @@ from anchorjax.cli.command import JsonFlag, panel
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import AnchorsFlag, ModelFlags
 from anchorjax.cli.report_flags import ReportFlags
-from anchorjax.cli.search_flags import AnchorFlags, GoalFlags, SeedFlag, _as_yolo
+from anchorjax.cli.search_flags import AnchorFlags, DeviceFlag, GoalFlags, SeedFlag, as_yolo
 from anchorjax.errors import InputError
 from anchorjax.report.progress import progress
 
@@ -26,9 +26,6 @@ CeilingFlag = Annotated[
 class OutputFlags:
     """Where the anchors go."""
 
-    format: Annotated[
-        str | None, _output("FRAMEWORK", "Whose config to print: darknet, yolov5, keras-yolo3, mmdetection.")
-    ] = None
     write: Annotated[
         Path | None, _output("FILE", "Write the --model file with the new anchors, here or over itself.")
     ] = None
@@ -45,22 +42,23 @@ def fit(
     anchors: AnchorsFlag = None,
     ceiling: CeilingFlag = False,
     seed: SeedFlag = 0,
+    device: DeviceFlag = None,
     json: JsonFlag = False,
 ) -> None:
     """Find the best anchors for your labels, and say whether they are worth having."""
     from anchorjax.configs.paste import for_framework
 
-    own = shape.applied(model.detector(), anchors)
-    detector = for_framework(own, output.format or own.framework)
+    detector = shape.applied(model.detector(), anchors)
+    for_framework(detector, detector.framework)  # Refuses counts that the framework cannot express.
     if output.write:
         from anchorjax.configs.write import check_writable
 
-        check_writable(own, output.write)
+        check_writable(detector, output.write)
     elif output.force:
         raise InputError("--force is for --write FILE")
     if ceiling:
-        _as_yolo(detector, "--ceiling")
-    data = runtime.prepare(labels, detector)
+        as_yolo(detector, "--ceiling")
+    data = runtime.prepare(labels, detector, device)
     from anchorjax.report import json_records, page_review, terminal
     from anchorjax.reviews import review_fit
 

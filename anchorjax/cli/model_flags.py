@@ -35,6 +35,14 @@ class ModelFlags:
     resize: Annotated[
         str | None, flag("RULE", f"How images reach the input, if not the model's way: {', '.join(RULES)}.")
     ] = None
+    format: Annotated[
+        str | None,
+        flag(
+            "FRAMEWORK",
+            "Whose config to fit and print, if not the model's own: darknet, yolov5, keras-yolo3, "
+            "mmdetection, torchvision, detectron2, tensorflow, ssd-tensorflow, keras-retinanet.",
+        ),
+    ] = None
     hyp: Annotated[Path | None, flag("FILE", "YOLOv5's hyperparameter file, for anchor_t and scale.")] = None
     sizes: Annotated[
         str | None,
@@ -60,6 +68,10 @@ class ModelFlags:
                 f"--{given[0].replace('_', '-')} is for SSD, RetinaNet and Faster R-CNN; the model is "
                 f"{detector.name}. A YOLO's own settings come from its config, as --model FILE"
             )
+        if self.format is not None:
+            from anchorjax.configs.paste import for_framework
+
+            detector = for_framework(detector, self.format)
         if self.hyp is None:
             return detector
         from anchorjax.configs.read import with_hyp

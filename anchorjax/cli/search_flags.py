@@ -72,13 +72,14 @@ class AnchorFlags:
                 raise InputError(
                     f"--per-level {self.per_level} does not add up to -k {self.k}; give one of them"
                 )
-            detector = _as_yolo(detector, "--per-level").with_counts([int(word) for word in words])
+            detector = as_yolo(detector, "--per-level").with_counts([int(word) for word in words])
         elif self.k is not None:
             detector = detector.with_count(self.k)
-        return detector if self.pin is None else _as_yolo(detector, "--pin").with_pinned(self.pin)
+        return detector if self.pin is None else as_yolo(detector, "--pin").with_pinned(self.pin)
 
 
-def _as_yolo(detector: Detector, flag: str) -> Yolo:
+def as_yolo(detector: Detector, flag: str) -> Yolo:
+    """Return the detector, if it is one that `flag` applies to."""
     if not isinstance(detector, Yolo):
         raise InputError(f"{flag} is for YOLO models and plain clusters; the model is {detector.name}")
     return detector

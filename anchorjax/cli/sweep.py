@@ -9,7 +9,7 @@ from anchorjax.cli.command import JsonFlag, panel
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import ModelFlags
 from anchorjax.cli.report_flags import ReportFlags
-from anchorjax.cli.search_flags import GoalFlags, SeedFlag
+from anchorjax.cli.search_flags import DeviceFlag, GoalFlags, SeedFlag
 from anchorjax.report.progress import progress
 from anchorjax.sweep_plans import counts_to_try, sizes_to_try
 
@@ -26,6 +26,7 @@ def sweep(
     ] = None,
     input_sizes: Annotated[str | None, _varied("640,960,1280", "Vary the input size instead.")] = None,
     seed: SeedFlag = 0,
+    device: DeviceFlag = None,
     json: JsonFlag = False,
 ) -> None:
     """Say how many anchors you need, or what input size, by the score on held-out images."""
@@ -34,7 +35,7 @@ def sweep(
         counts_to_try(k, detector)
     else:
         sizes_to_try(input_sizes, k, detector)
-    data = runtime.prepare(labels, detector)
+    data = runtime.prepare(labels, detector, device)
     from anchorjax import sweeps
     from anchorjax.problem import pose
     from anchorjax.report.sweep import sweep_json, sweep_sections, sweep_text

@@ -100,10 +100,9 @@ class Ssd(Tiled):
         if self.framework == "torchvision":
             wiring.sizes = [list(pair) for pair in pairwise(wiring.add_rising(knobs))]
         else:
-            for knob, row in zip(knobs, sizes, strict=False):
-                wiring.sizes.append(
-                    wiring.add_rising([knob, Knob(row[-1], knob.least, 2 * knob.most)][: len(row)])
-                )
+            for least, knob, row in zip(wiring.add_rising(knobs[:-1]), knobs, sizes, strict=False):
+                greatest = (Knob(size, knob.least, 2 * knob.most, above=least.knob) for size in row[1:])
+                wiring.sizes.append([least, *map(wiring.add, greatest)])
         wiring.ratios = [
             self._ratio_terms(wiring, *layer) for layer in zip(wiring.sizes, ratios, strict=True)
         ]

@@ -11,7 +11,7 @@ from anchorjax.resize import LEAST_SIDE
 _EXAMPLES = 3
 _MOST_CLASSES = 20
 _MOST_SIZES = 5
-_FINDINGS = {
+FINDINGS = {
     "outliers": "far from the others in size or shape",
     "duplicates": "the same as another in its image",
     "outside_image": "partly outside the image",
@@ -49,7 +49,8 @@ def inspection_record(found: Diagnosis) -> dict[str, object]:
     }
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
+    """Return a size or a ratio with as many digits as are worth reading."""
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
@@ -59,7 +60,7 @@ def _sizes(found: Diagnosis) -> Iterator[str]:
     else:
         some = f" ({count(found.measured, 'box', 'boxes')} on images of known size)"
         yield f"Box sizes in pixels, {found.resize}{some if found.measured < len(found.data) else ''}"
-    rows = [[name, *map(_figure, values.values())] for name, values in found.quantiles.items()]
+    rows = [[name, *map(figure, values.values())] for name, values in found.quantiles.items()]
     rows[-1][0] = "width / height"
     yield from table([["", *QUANTILES], *rows])
     if found.shares:
@@ -89,9 +90,9 @@ def _findings(found: Diagnosis) -> Iterator[str]:
     yield "Counted, but worth a look" if any(map(len, found.findings.values())) else "No box looks wrong."
     for kind, rows in found.findings.items():
         if len(rows):
-            yield f"  {len(rows):,} {_FINDINGS[kind]}"
+            yield f"  {len(rows):,} {FINDINGS[kind]}"
         for row in rows[:_EXAMPLES]:
-            size = " x ".join(map(_figure, data.wh[row]))
+            size = " x ".join(map(figure, data.wh[row]))
             yield f"      {data.locate(row)}: {data.class_names[data.class_index[row]]}, {size}"
 
 

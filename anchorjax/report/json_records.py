@@ -7,6 +7,7 @@ from anchorjax.problem import Problem
 from anchorjax.report.text import as_json
 from anchorjax.results import Assessment, Fit
 from anchorjax.reviews import Review
+from anchorjax.search.device import device_name
 from anchorjax.service import Breakdown
 
 
@@ -53,6 +54,7 @@ def setting_record(problem: Problem) -> dict[str, Any]:
         "objective": problem.goal.objective,
         "recall_weight": problem.goal.recall_weight,
         "scale_jitter": problem.scale_jitter,
+        "device": device_name(),
         "too_small": problem.too_small,
         "skipped": data.skipped.counts,
         "notes": [*data.notes, *detector.notes],

@@ -3,7 +3,7 @@
 import numpy as np
 
 from anchorjax.labels.diagnosis import Diagnosis
-from anchorjax.report.inspection import _FINDINGS, _figure, inspection_text
+from anchorjax.report.inspection import FINDINGS, figure, inspection_text
 from anchorjax.report.page import Rows, Section, Verbatim
 from anchorjax.report.text import count
 
@@ -41,7 +41,7 @@ def problems_section(found: Diagnosis) -> Section:
                 [data.locate(row), data.class_names[data.class_index[row]], size_text(data.wh[row])]
                 for row in rows[:_EXAMPLES]
             ]
-            parts += [f"{len(rows):,} {_FINDINGS[kind]}:", [["where", "class", "as labelled"], *examples]]
+            parts += [f"{len(rows):,} {FINDINGS[kind]}:", [["where", "class", "as labelled"], *examples]]
     for reason, number in skipped.counts.items():
         places = [[skipped.origins.locate(row)] for row in skipped.rows(reason)[:_EXAMPLES]]
         parts += [f"{number:,} skipped ({reason}):", [["where"], *places]]
@@ -51,4 +51,4 @@ def problems_section(found: Diagnosis) -> Section:
 
 def size_text(wh: np.ndarray | tuple[float, float]) -> str:
     """Return a size such as "12.5 x 300"."""
-    return " x ".join(map(_figure, wh))
+    return " x ".join(map(figure, wh))

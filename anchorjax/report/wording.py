@@ -9,6 +9,7 @@ from anchorjax.report.page import Rows
 from anchorjax.report.text import count, printable
 from anchorjax.results import Assessment, Check, Fit, Refinement
 from anchorjax.reviews import Review
+from anchorjax.search.device import device_name
 from anchorjax.service import Served
 
 _MATCHES = {"iou": "IoU", "ratio": "side ratio"}
@@ -39,6 +40,7 @@ def assumptions(problem: Problem) -> list[str]:
     lines = [
         f"Labels: {boxes} on {images} ({data.format})",
         f"Model: {detector.name}, assuming that images are {resizes} (--resize {detector.resize.rule})",
+        f"Device: {device_name()}",
     ]
     if left_out := ({"under 2 px on both sides": too_small} if too_small else {}) | data.skipped.counts:
         lines.append(
@@ -165,7 +167,11 @@ def outcome(review: Review) -> tuple[list[str], list[str], list[str]]:
     """Return the lines that lead in, the text to paste or the change that was made, and notes on it."""
     if written := review.written:
         kept = f"; the old values are in {written.backup}" if written.backup else ""
-        return [f"Wrote {written.path}{kept}:"], written.diff.expandtabs().splitlines(), list(written.notes)
+        return (
+            [f"Wrote {written.path}{kept}{':' if written.diff else ', with the anchors that it had.'}"],
+            written.diff.expandtabs().splitlines(),
+            list(written.notes),
+        )
     where, text, notes = paste(review.result)
     if review.verdict and review.verdict.verdict == "keep":
         where = f"If you want the fitted anchors all the same, {where[0].lower()}{where[1:]}"

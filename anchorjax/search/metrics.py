@@ -14,6 +14,8 @@ from anchorjax.search.device import fold_rows, on_cpu, row_width
 from anchorjax.search.objective import THRESHOLDS, Goal, ratios
 from anchorjax.search.space import Boxes, Space
 
+Candidate = tuple[Space, np.ndarray]  # Parameters, with the space that they belong to.
+
 
 class Metrics(NamedTuple):
     """How well anchors serve a set of boxes. All but the last are from 0 to 1.
@@ -50,29 +52,29 @@ class Matches(NamedTuple):
     anchor: Any
 
 
-def tally(space: Space, goal: Goal, candidates: Sequence[np.ndarray], boxes: Boxes) -> list[Tally]:
-    """Score each set of parameters on all the boxes, a chunk at a time."""
-    parts = jax.device_get([sums for sums, _ in _sweep(space, goal, candidates, boxes)])
-    sums = np.reshape(parts, (-1, len(candidates), len(parts[0]))).sum(axis=0, dtype=float)
-    means = (sums[:, 1:7] / sums[:, :1]).tolist()
-    return [Tally(Metrics(*mean[:5]), mean[5], row[7:]) for mean, row in zip(means, sums, strict=True)]
+def tally(goal: Goal, boxes: Boxes, *candidates: Candidate) -> list[Tally]:
+    """Score each candidate on all the boxes, in one pass over them."""
+    parts = jax.device_get([sums for sums, _ in _sweep(goal, boxes, candidates)])
+    totals = (
+        np.sum(parts[index :: len(candidates)], axis=0, dtype=float) for index in range(len(candidates))
+    )
+    return [
+        Tally(Metrics(*(sums[1:6] / sums[0]).tolist()), float(sums[6] / sums[0]), sums[7:]) for sums in totals
+    ]
 
 
-def match_each(space: Space, goal: Goal, parameters: np.ndarray, boxes: Boxes) -> Matches:
+def match_each(goal: Goal, boxes: Boxes, candidate: Candidate) -> Matches:
     """Return how each box fares."""
-    chunks = jax.device_get([matches for _, matches in _sweep(space, goal, [parameters], boxes)])
+    chunks = jax.device_get([matches for _, matches in _sweep(goal, boxes, [candidate])])
     return jax.tree.map(lambda *parts: np.concatenate(parts).ravel()[: len(boxes.w)], *chunks)
 
 
-def _sweep(
-    space: Space, goal: Goal, candidates: Sequence[np.ndarray], boxes: Boxes
-) -> Iterator[tuple[Array, Matches]]:
+def _sweep(goal: Goal, boxes: Boxes, candidates: Sequence[Candidate]) -> Iterator[tuple[Array, Matches]]:
     """Yield each candidate's results for one chunk after another."""
     cpu = on_cpu()
-    size = 1 << 14 if cpu else 1 << 20
-    space, goal, candidates = jax.device_put((space, goal, [np.float32(each) for each in candidates]))
-    for chunk in _chunks(boxes, size):
-        yield from (_score(space, goal, parameters, chunk, in_turn=cpu) for parameters in candidates)
+    goal, sent = jax.device_put((goal, [(space, np.float32(parameters)) for space, parameters in candidates]))
+    for chunk in _chunks(boxes, 1 << 14 if cpu else 1 << 20):
+        yield from (_score(space, goal, parameters, chunk, in_turn=cpu) for space, parameters in sent)
 
 
 def _chunks(boxes: Boxes, size: int) -> Iterator[Boxes]:

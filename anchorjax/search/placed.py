@@ -103,10 +103,8 @@ class Placed:
 
     def admit(self, parameters: np.ndarray) -> np.ndarray:
         """Sort each run of parameters that must rise, and bring them into range."""
-        runs = (self.floors > 0).argmax(axis=1)
-        ordered = np.empty_like(parameters)
-        ordered[np.argsort(runs, kind="stable")] = parameters[np.lexsort((parameters, runs))]
-        return self.project(ordered)
+        runs = np.cumsum([0, *(np.diagonal(self.floors, -1) == 0)])
+        return self.project(parameters[np.lexsort((parameters, runs))])
 
     def settle(self, parameters: np.ndarray) -> np.ndarray:
         """Round to four digits; then make the least nudges that part twins and lift sides to 1 px."""

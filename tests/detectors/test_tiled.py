@@ -8,7 +8,6 @@ import pytest
 
 import anchorjax as aj
 from anchorjax.detectors.tiled import parse_rows
-from anchorjax.geometry import placed_iou
 from anchorjax.grid import Grid
 from tests import reference
 
@@ -119,8 +118,8 @@ def test_placed_iou_equals_brute_force_and_has_its_gradient():
     def expected(shapes):
         return np.array([best_iou(boxes, tiled([wh], (9, 5), (48, 50), (0.5, 0.5))) for wh in shapes]).T
 
-    np.testing.assert_allclose(placed_iou(boxes, anchors, grid), expected(anchors), atol=1e-5)
-    slope = jax.jit(jax.grad(lambda shapes: placed_iou(boxes, shapes, grid).sum()))(anchors)
+    np.testing.assert_allclose(aj.placed_iou(boxes, anchors, grid), expected(anchors), atol=1e-5)
+    slope = jax.jit(jax.grad(lambda shapes: aj.placed_iou(boxes, shapes, grid).sum()))(anchors)
     numeric = reference.finite_differences(lambda shapes: expected(shapes).sum(), anchors)
     np.testing.assert_allclose(slope, numeric, rtol=1e-3, atol=1e-5)
 

@@ -35,7 +35,7 @@ def training_notes(result: "Check", scaling_as: Callable[[list[float]], str] = s
     if scaling := result.parameters.get("prior_scaling"):
         notes.append(
             f"These boxes suggest prior_scaling = {scaling} (x, y, w, h), for offsets of unit variance. It "
-            f"is optional, and pretrained heads expect their own: {scaling_as(scaling)}"
+            f"is optional, and pretrained heads expect their own. To use it: {scaling_as(scaling)}"
         )
     return tuple(notes)
 

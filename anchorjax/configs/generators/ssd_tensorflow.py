@@ -22,7 +22,7 @@ def _paste(result: "Check") -> Paste:
 def _paired(scaling: list[float]) -> str:
     # Its encoder applies the values y first and its decoder x first, so each pair must be equal.
     centre, size = (round((first + second) / 2, 3) for first, second in (scaling[:2], scaling[2:]))
-    return f"prior_scaling={[centre, centre, size, size]}"
+    return f"prior_scaling={[centre, centre, size, size]}, since this framework needs equal pairs"
 
 
 FORMAT = generator_format("ssd-tensorflow", _paste, "ssdtf", "balancap")
