@@ -7,6 +7,7 @@ import numpy as np
 from anchorjax.errors import InputError
 
 MOST_ANCHORS = 256
+APART = 1.021  # Two anchors differ by 2% on some side, whichever of them is the measure.
 
 
 def as_numbers(values: object, name: str) -> np.ndarray:
@@ -79,6 +80,13 @@ def as_real(value: object, name: str, least: float, below: float) -> float:
 def as_count(k: object) -> int:
     """Return a number of anchors."""
     return as_whole(k, "k", 1, MOST_ANCHORS)
+
+
+def count_twins(anchors_wh: np.ndarray) -> np.ndarray:
+    """Return how many pairs among (..., k, 2) anchors are not `APART`."""
+    logs = np.log(anchors_wh)
+    gaps = np.abs(logs[..., None, :] - logs[..., None, :, :]).max(axis=-1)
+    return np.triu(gaps < np.log(APART), 1).sum(axis=(-2, -1))
 
 
 def seeded(seed: object) -> np.random.Generator:

@@ -8,7 +8,7 @@ import numpy as np
 import optax
 
 from anchorjax.bands import partition, solve_in_bands
-from anchorjax.checks import as_count, as_real, as_whole, seeded
+from anchorjax.checks import as_count, as_real, as_whole, count_twins, seeded
 from anchorjax.detectors.presets import Model
 from anchorjax.errors import InputError, require_choice
 from anchorjax.problem import Options, Problem, pose
@@ -104,7 +104,7 @@ def refine(
 ) -> Refinement:
     """Improve anchors by gradient ascent on the annealed soft objective, in log space.
 
-    From a start that is within range, the result's `score` is never lower than the start's.
+    From distinct anchors that are within range, the result's `score` is never lower than the start's.
 
     Args:
         wh: (N, 2) sizes in the anchors' unit, or a `Dataset`, which is resized to the input first.
@@ -137,10 +137,8 @@ def refine(
     start, *candidates = assess(
         problem, present, (space, space.settle(climbed.parameters[0])), (space, settled)
     )
-    if (
-        np.allclose(np.sort(space.admit(near), axis=0), np.sort(near, axis=0), rtol=1e-6, atol=0)
-        and not problem.detector.fault()
-    ):
+    in_range = np.allclose(np.sort(space.admit(near), axis=0), np.sort(near, axis=0), rtol=1e-6, atol=0)
+    if in_range and not problem.detector.fault() and not count_twins(start.anchors):
         candidates.append(start)
     return Refinement(
         **vars(max(candidates, key=lambda each: each.score)), start=start, history=climbed.history[0]

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from anchorjax.errors import InputError
+from anchorjax.labels import Dataset
 from anchorjax.problem import Options, Problem, pose
 
 LEAST_BOXES, LEAST_GROUPS, MOST_GROUPS = 50, 4, 40
-_ALIKE = 0.3  # Frames of a video differ by less than this share of what strangers differ by.
-_STRETCH = 500  # Frames this far apart show other objects.
-_FEW_VIDEOS = 5
+_ALIKE = 0.15  # From frame to frame, boxes change by less than this in log w and log h together.
+_LONG_VIDEO = 0.25  # Of the boxes. A video with more cannot be held out whole.
 
 # Roboflow's `NAME_jpg.rf.HASH.jpg`, the usual marks of augmented copies, and the extension.
 _COPY = re.compile(
@@ -59,53 +59,78 @@ def _validation(problem: Problem, options: Options) -> Problem | None:
         return None
     try:
         data = problem.data.validation()
-        return None if data is None else pose(data, problem.detector, **options)
+        return None if data is None else pose(_unseen(data, problem.data), problem.detector, **options)
     except InputError:
         return None
+
+
+def _unseen(data: Dataset, train: Dataset) -> Dataset:
+    """Return a split without its copies of training images: Roboflow's, or those alike in name and boxes."""
+
+    def marks(split: Dataset) -> list[tuple[str, float]]:
+        widths = np.bincount(split.image_index, split.wh[:, 0], len(split.image_names)).round(4).tolist()
+        names = (name.replace("\\", "/").rpartition("/")[2] for name in split.image_names)
+        return [
+            (_original(name), 0 if ".rf." in name else total)
+            for name, total in zip(names, widths, strict=True)
+        ]
+
+    seen = set(marks(train))
+    return data.take(np.array([mark not in seen for mark in marks(data)])[data.image_index])
 
 
 def independent_groups(problem: Problem) -> np.ndarray:
     """Return a group, from 0 up, for each box.
 
     Copies of one image stay together, and so does each short numbered series and each video. Neighbours in
-    the order of names are then joined, to leave at most `MOST_GROUPS`; that also covers series that are named
-    in other ways.
+    the order of names are then joined, to leave at most `MOST_GROUPS` with about equally many boxes; that
+    also covers series that are named in other ways.
     """
     data = problem.data
     if data is None or not data.has_images:
         units = np.arange(len(problem))
     else:
-        images, image_of_box = np.unique(problem.images, return_inverse=True)
+        images, first_box, image_of_box = np.unique(problem.images, return_index=True, return_inverse=True)
         keys = [_series_and_number(data.image_names[image]) for image in images.tolist()]
         originals = {key: index for index, key in enumerate(sorted(set(keys)))}
-        original_of_box = np.array([originals[key] for key in keys])[image_of_box]
+        original_of_image = np.array([originals[key] for key in keys])
+        original_of_box = original_of_image[image_of_box]
         series = np.unique([name for name, _ in originals], return_inverse=True)[1]
-        units = _join_series(series, _mean_sizes(problem, original_of_box))[original_of_box]
-    count = int(units.max()) + 1
-    return units * min(count, MOST_GROUPS) // count
+        first_box = first_box[np.unique(original_of_image, return_index=True)[1]]
+        looks = _looks(data, problem.rows, original_of_box, first_box)
+        units = _join_series(series, looks, np.bincount(series[original_of_box]))[original_of_box]
+    boxes = np.bincount(units)
+    return np.unique((boxes.cumsum() - boxes) * MOST_GROUPS // len(units), return_inverse=True)[1][units]
+
+
+def _original(name: str) -> str:
+    return name[: next(_COPY.finditer(name)).start()]
 
 
 def _series_and_number(name: str) -> tuple[str, int]:
-    original = name[: next(_COPY.finditer(name)).start()]
+    original = _original(name)
     series = original.rstrip("0123456789")
     return series, int(original[len(series) :][-18:] or -1)
 
 
-def _mean_sizes(problem: Problem, images: np.ndarray) -> np.ndarray:
-    sums = [np.bincount(images, np.log(side)) for side in (problem.boxes.w, problem.boxes.h)]
-    return np.stack(sums, axis=1) / np.bincount(images)[:, None]
+def _looks(data: Dataset, rows: np.ndarray, images: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Return (images, 3, 2): each one's mean log size, and the log size and the place of its first box."""
+    means = [np.bincount(images, np.log(side.take(rows))) / np.bincount(images) for side in data.wh.T]
+    sizes, places = data.wh[rows[first]], data.boxes_xyxy[rows[first], :2]
+    return np.stack([np.transpose(means), np.log(sizes), places / (np.ptp(places) + sizes.max())], axis=1)
 
 
-def _join_series(series: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Return a unit for each image, given its series (rising) and the mean size of its boxes."""
-    lengths, first = np.bincount(series), np.flatnonzero(np.diff(series, prepend=-1))
-    steps = np.abs(np.diff(sizes, axis=0)).sum(axis=1)
-    strangers = np.median(np.abs(sizes - np.random.default_rng(0).permutation(sizes)).sum(axis=1))
-    alike = (steps < _ALIKE * strangers) & (np.diff(series) == 0)
-    video = np.bincount(series[1:], alike, len(lengths)) > lengths / 2
+def _join_series(series: np.ndarray, looks: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Return a unit for each image, from its series (rising), its looks, and the boxes in each series."""
+    lengths = np.bincount(series)
+    first, length = (lengths.cumsum() - lengths)[series], lengths[series]
+    position = np.arange(len(series)) - first
+
+    def mostly_alike(lag: np.ndarray | int) -> np.ndarray:
+        changes = np.abs(looks - looks[first + (position + lag) % length]).sum(axis=2)
+        return np.bincount(series, (changes < _ALIKE).all(axis=1)) > lengths / 2
+
+    # In a still scene even far frames are alike, so no stretch of it is news.
+    video = mostly_alike(1) & (mostly_alike(length // 2) | (boxes <= _LONG_VIDEO * boxes.sum()))
     whole = video | (lengths <= len(series) / 10)
-    position = np.arange(len(series)) - first[series]
-    begins = (position == 0) | ~whole[series]
-    if begins.sum() < _FEW_VIDEOS:
-        begins |= position % _STRETCH == 0
-    return np.cumsum(begins) - 1
+    return np.cumsum((position == 0) | ~whole[series]) - 1

@@ -132,7 +132,9 @@ def pose(source: object, model: Model, **options: Unpack[Options]) -> Problem:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     detector = choose_detector(model, size=options.get("size"), resize=options.get("resize"))
-    others = tuple(detector.resize.overruled(None, size) for size in options.get("other_sizes") or ())
+    sizes: Any = () if options.get("other_sizes") is None else options.get("other_sizes")
+    sizes = [sizes] if isinstance(sizes, str) or not np.iterable(sizes) else sizes
+    others = tuple(detector.resize.overruled(None, size) for size in sizes)
     chosen: dict[str, Any] = vars(detector) | {name: x for name, x in options.items() if x is not None}
     # A detector's threshold belongs to its own match.
     threshold = chosen["threshold"] if chosen["objective"] == detector.objective else options.get("threshold")
@@ -140,6 +142,7 @@ def pose(source: object, model: Model, **options: Unpack[Options]) -> Problem:
     scale_jitter = as_real(chosen["scale_jitter"], "scale_jitter", 0, 1)
     if isinstance(source, Dataset):
         source.require_well_formed()
+        source.require_inside()
         data, (wh, rows, too_small) = source, detector.resize.apply(source)
     else:
         data, wh, rows, too_small = None, as_sizes(source, "wh"), None, 0

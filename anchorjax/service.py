@@ -1,7 +1,9 @@
 """Find which boxes a set of anchors serves badly."""
 
-from typing import NamedTuple, Unpack
+from dataclasses import dataclass, field
+from typing import Unpack
 
+import jax
 import numpy as np
 
 from anchorjax.detectors.presets import Model
@@ -17,25 +19,31 @@ _WORST = 20
 TOO_MANY_TINY = 0.25
 
 
-class Served(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Served:
     """How well some of the boxes are served: their mean best IoU, and the share past the threshold."""
 
-    name: str
+    name: str = field(metadata={"static": True})
     boxes: int
     mean_iou: float
     matched: float
 
 
-class WorstBox(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class WorstBox:
     """A badly served box: where it was written, its class, its size at the input and its best match."""
 
-    where: str
-    class_name: str
+    where: str = field(metadata={"static": True})
+    class_name: str = field(metadata={"static": True})
     wh: tuple[float, float]
     match: float
 
 
-class Breakdown(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Breakdown:
     """Who is served badly.
 
     Attributes:
@@ -55,7 +63,7 @@ class Breakdown(NamedTuple):
     worst: tuple[WorstBox, ...]
     discarded: int
     crowded_out: int | None
-    advice: str | None
+    advice: str | None = field(metadata={"static": True})
     best_iou: np.ndarray
 
 
@@ -142,7 +150,8 @@ def _advice(problem: Problem) -> str | None:
     if not problem.detector.strides or (tiny := tiny_share(problem)) < TOO_MANY_TINY:
         return None
     stride = problem.detector.strides[0]
+    flags = "--size with --max-size" if problem.detector.resize.max_size else "--size"
     return (
         f"{tiny:.0%} of the boxes are smaller than one cell of the finest level ({stride} px). No anchors "
-        f"mend that: only a larger input (--size), tiling or a finer level (stride {stride // 2}) can help."
+        f"mend that: only a larger input ({flags}), tiling or a finer level (stride {stride // 2}) can help."
     )

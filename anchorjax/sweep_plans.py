@@ -3,11 +3,11 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from anchorjax.checks import as_whole
-from anchorjax.detectors.presets import choose_detector
 from anchorjax.detectors.protocol import Detector
 from anchorjax.detectors.yolo import Yolo
 from anchorjax.errors import InputError
@@ -56,7 +56,14 @@ def sizes_to_try(sizes: object, k: object, detector: Detector) -> list[Detector]
         {parse_size(size, "each size") for size in _listed(sizes)}, key=lambda wh: (math.prod(wh), wh)
     )
     _require_few(parsed, "sizes")
-    return [choose_detector(detector, size=size) for size in parsed]
+    return [_at_size(detector, size) for size in parsed]
+
+
+def _at_size(detector: Detector, size_wh: tuple[int, int]) -> Detector:
+    # A cap on the long side must grow too, or it would undo the larger size.
+    cap = detector.resize.max_size
+    cap = cap and max(round(cap * min(size_wh) / min(detector.resize.size_wh)), 1)
+    return replace(detector, resize=replace(detector.resize, size_wh=size_wh, max_size=cap))
 
 
 def _numbers(k: object) -> Sequence[Any]:

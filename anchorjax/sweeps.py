@@ -19,9 +19,9 @@ from anchorjax.resize import Size
 from anchorjax.results import Assessment, Check
 from anchorjax.scoring import assess, setting_of
 from anchorjax.search import padded
-from anchorjax.search.metrics import tally
+from anchorjax.search.metrics import Candidate, tally
 from anchorjax.search.shapes import Shapes
-from anchorjax.search.space import Boxes, Space
+from anchorjax.search.space import Boxes
 from anchorjax.search.summary import pool
 from anchorjax.service import TOO_MANY_TINY, tiny_share
 from anchorjax.sweep_plans import counts_to_try, sizes_to_try
@@ -127,22 +127,28 @@ def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, see
         padded.Ladder(part.stages(Shapes.free(slots))[-1], problem.goal, slots, rng, rough=index > 0)
         for index, part in enumerate([problem, *(fold.seen for fold in folds)])
     ]
-    trials: list[Trial] = []
-    model, levels = problem.detector, max(len(problem.detector.strides), 1)
-    assert isinstance(model, Yolo)
-    for k in _rungs(counts, levels):
-        detector = model.with_counts([k // levels] * levels)
-        space = detector.space()
+    assert isinstance(model := problem.detector, Yolo)
+    detectors, climbed = [], []
+    for k in _rungs(counts, levels := max(len(model.strides), 1)):
+        space = (detector := model.with_counts([k // levels] * levels)).space()
         others = [ladder.climb(space) for ladder in ladders[1:]]
         # Hints never go the other way, which would show a fold its unseen boxes.
         anchors = ladders[0].climb(space, others)
-        if k not in counts:
-            continue
-        fitted = _assess_padded(problem, space, anchors, slots)
+        if k in counts:
+            detectors.append(detector)
+            climbed.append([padded.candidate(space, each, slots) for each in (anchors, *others)])
+    whole, *by_fold = zip(*climbed, strict=True)
+    trials: list[Trial] = []
+    scores = zip(detectors, assess(problem, *whole), _held_out(folds, by_fold, len(whole)), strict=True)
+    for detector, fitted, held_out in scores:
+        space = detector.space()
         if trials and fitted.score < trials[-1].score:
-            fitted = _assess_padded(problem, space, padded.extended(space, trials[-1].anchors), slots)
-        wide = padded.padded_space(space, slots)
-        held_out = _held_out(folds, wide, [padded.padded(each, slots) for each in others])
+            (fitted,) = assess(
+                problem, padded.candidate(space, padded.extended(space, trials[-1].anchors), slots)
+            )
+        # Levels pick their own anchors, so only the whole list and the parameters hold the spare ones.
+        anchors = fitted.anchors[: len(space.levels)]
+        fitted = replace(fitted, anchors=anchors, parameters=detector.settings(space, anchors))
         trials.append(_trial(replace(problem, detector=detector), fitted, held_out))
     best, reason = _best_count(trials)
     return Sweep("k", tuple(trials), trials[best], reason)
@@ -156,31 +162,30 @@ def _rungs(counts: Sequence[int], levels: int) -> Iterator[int]:
             yield (k := min(k + levels * max(k // levels // 8, 1), count))
 
 
-def _assess_padded(problem: Problem, space: Shapes, anchors: np.ndarray, slots: int) -> Assessment:
-    (found,) = assess(problem, (padded.padded_space(space, slots), padded.padded(anchors, slots)))
-    # Levels pick their own anchors, so only the whole list and the parameters hold the spare ones.
-    return replace(found, anchors=anchors, parameters=problem.detector.settings(space, anchors))
-
-
 def _try_size(problem: Problem, options: Options, seed: int) -> Trial:
     rng, space, folds = seeded(seed), problem.detector.space(), _folds(problem, options)
     fitted = fit_problem(problem, seed)
-    return _trial(
-        problem, fitted, _held_out(folds, space, [search(fold.seen, rng).parameters for fold in folds])
-    )
+    (held_out,) = _held_out(folds, [[(space, search(fold.seen, rng).parameters)] for fold in folds], 1)
+    return _trial(problem, fitted, held_out)
 
 
 def _folds(problem: Problem, options: Options) -> list[_Fold]:
     return [_Fold.of(*split) for split in hold_out(problem, options).splits]
 
 
-def _held_out(folds: Sequence[_Fold], space: Space, fitted: Sequence[np.ndarray]) -> float | None:
-    """Return the objective over all the unseen boxes, each under the parameters that did not see it."""
+def _held_out(
+    folds: Sequence[_Fold], fitted: Sequence[Sequence[Candidate]], trials: int
+) -> list[float | None]:
+    """Return each trial's objective over all the unseen boxes, from each fold's candidates for the trials."""
     scores = [
-        tally(fold.seen.goal, fold.unseen, (space, parameters))[0].objective
-        for fold, parameters in zip(folds, fitted, strict=True)
+        [found.objective for found in tally(fold.seen.goal, fold.unseen, *candidates)]
+        for fold, candidates in zip(folds, fitted, strict=True)
     ]
-    return float(np.average(scores, weights=[fold.weight for fold in folds])) if folds else None
+    return (
+        np.average(scores, axis=0, weights=[fold.weight for fold in folds]).tolist()
+        if folds
+        else [None] * trials
+    )
 
 
 def _trial(problem: Problem, fitted: Assessment, held_out: float | None) -> Trial:

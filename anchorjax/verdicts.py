@@ -6,8 +6,10 @@ from typing import Unpack
 import jax
 import numpy as np
 
+from anchorjax.bands import GROUPINGS
 from anchorjax.checks import seeded
 from anchorjax.detectors.presets import Model
+from anchorjax.errors import require_choice
 from anchorjax.fitting import search
 from anchorjax.holdout import LEAST_BOXES, LEAST_GROUPS, hold_out
 from anchorjax.problem import Options, Problem, pose
@@ -63,6 +65,8 @@ def verdict(
 def judge(problem: Problem, options: Options, seed: int, group_by: str | None = None) -> Verdict:
     """Return the verdict on a problem that was posed with `options`."""
     rng = seeded(seed)
+    if group_by is not None:
+        require_choice("group_by", group_by, GROUPINGS)
     if (present := problem.detector.present()) is None:
         return Verdict("replace", "the model has no anchors yet.")
     if fault := problem.detector.fault():
@@ -72,7 +76,8 @@ def judge(problem: Problem, options: Options, seed: int, group_by: str | None = 
         return Verdict(
             "keep",
             f"a gain cannot be told from noise with under {LEAST_BOXES} boxes or {LEAST_GROUPS} independent "
-            f"images or videos, and these labels have {len(problem):,} and {held.groups.max() + 1}.",
+            f"images or videos, and these labels have {len(problem):,} and {held.groups.max() + 1}. "
+            "That does not show the present anchors to be good.",
         )
     gains = np.concatenate(
         [
@@ -108,8 +113,10 @@ def _decide(gains: np.ndarray, weights: np.ndarray | None, groups: np.ndarray, w
     """Decide by Student's interval for a weighted mean, with the groups as the independent draws."""
     weights = np.ones(len(gains)) if weights is None else weights
     gain, count = float(np.average(gains, weights=weights)), int(groups.max()) + 1
-    residuals = np.bincount(groups, weights * (gains - gain)) / weights.sum()
-    margin = float(student_quantile(count - 1) * np.sqrt(count / (count - 1) * (residuals**2).sum()))
+    # How far the mean moves when each group is left out: the jackknife, which a dominant group cannot fool.
+    others = np.maximum(weights.sum() - np.bincount(groups, weights), 1e-9 * weights.sum())
+    moves = np.bincount(groups, weights * (gains - gain)) / others
+    margin = float(student_quantile(count - 1) * np.sqrt((count - 1) / count * (moves**2).sum()))
     low, high = gain - margin, gain + margin
     measured = (
         f"on {where}, fitted anchors change the objective by {gain:+.3f} (95%: {low:+.3f} to {high:+.3f})"

@@ -141,7 +141,20 @@ def test_new_numbers_compile_nothing(compilations):
     assert not compilations
 
 
+@pytest.mark.parametrize("model", ["yolov2", "faster-rcnn"])
+def test_double_precision_may_be_on(model):
+    with jax.enable_x64():
+        result = aj.fit(WH, model=model)
+    assert result.score > result.baseline.score
+
+
+def test_a_plainly_wrong_image_size_is_refused():
+    with pytest.raises(aj.InputError, match="wholly outside"):
+        aj.fit(aj.Dataset.from_arrays([[900, 700, 950, 760], [10, 10, 50, 50]], image_size=(640, 480)))
+
+
 def test_results_are_pytrees():
+    assert all(np.isreal(leaf).all() for leaf in jax.tree.leaves([aj.breakdown(WH), aj.verdict(WH)]))
     result = aj.fit(WH)
     assert jax.tree.map(lambda leaf: leaf * 2, result).metrics.recall == 2 * result.metrics.recall
 

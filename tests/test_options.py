@@ -1,6 +1,6 @@
 """Weights, inputs, counts, pins and groupings; and who is served badly."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -29,9 +29,11 @@ def test_weights_count_in_the_score_and_not_in_the_metrics():
     assert result.metrics == pytest.approx(reference.metrics(WH, result.anchors), abs=1e-4)
 
 
-@pytest.mark.parametrize("source", [WH, aj.Dataset.from_arrays(WH, image_size=640)])
-def test_several_inputs_share_the_objective(source):
-    result, both = aj.fit(source, other_sizes=[1920], scale_jitter=0), np.vstack([WH, 3 * WH])
+@pytest.mark.parametrize(
+    ("source", "others"), [(WH, "1920"), (aj.Dataset.from_arrays(WH, image_size=640), np.array([1920]))]
+)
+def test_several_inputs_share_the_objective(source, others):
+    result, both = aj.fit(source, other_sizes=others, scale_jitter=0), np.vstack([WH, 3 * WH])
     assert result.score == pytest.approx(reference.objective(both, result.anchors, "ratio"), abs=1e-4)
     assert result.score > reference.objective(both, aj.fit(source, scale_jitter=0).anchors, "ratio") + 0.01
 
@@ -51,9 +53,12 @@ def test_pinned_anchors_stay(group_by):
     reference.assert_in_range(result.levels)
 
 
-def test_pins_that_no_level_has_room_for():
-    with pytest.raises(aj.InputError, match="room"):
-        aj.fit(WH, model=V3.with_pinned("4,4 5,5 6,6 7,7"))
+@pytest.mark.parametrize(
+    ("pins", "message"), [("4,4 5,5 6,6 7,7", "room"), ("20,20 20.1,20.1", "2%"), ("0.5,30", "1 px")]
+)
+def test_pins_that_cannot_be_kept(pins, message):
+    with pytest.raises(aj.InputError, match=message):
+        aj.fit(WH, model=V3.with_pinned(pins))
 
 
 @pytest.mark.parametrize("by", ["level", "quantile"])
@@ -99,7 +104,7 @@ def test_the_breakdown_by_hand():
         ("large", 1),
         ("elongated", 1),
     ]
-    assert found.levels[-1] == ("stride 32", 1, pytest.approx(1), 1)
+    assert astuple(found.levels[-1]) == ("stride 32", 1, pytest.approx(1), 1)
     assert (found.worst[0].where, found.worst[0].wh) == (data.locate(4), (300, 2))
 
 

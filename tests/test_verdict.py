@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -68,6 +70,31 @@ def test_the_frames_of_a_video_stay_together():
     wh = reference.boxes(6)[clip] * (1 + frame[:, None] / 1000)
     groups = groups_of(wh, [f"clip{c}/frame_{f}.jpg" for c, f in zip(clip, frame, strict=True)])
     np.testing.assert_array_equal(groups, clip)
+
+
+def test_one_long_video_is_cut_into_stretches_whatever_lies_beside_it():
+    walk = np.random.default_rng(0).normal(0, 0.02, (3004, 2)).cumsum(0)
+    names = [*(f"frame{n:05}.jpg" for n in range(3000)), "a.jpg", "b.jpg", "c.jpg", "d.jpg"]
+    wh = 4 * np.exp(0.6 * np.sin(walk))
+    groups = groups_of(wh, names)
+    assert (np.diff(groups[:3000]) >= 0).all()
+    assert np.bincount(groups).max() < 100
+    assert aj.verdict(dataset(wh, names)).verdict == "replace"
+
+
+@pytest.mark.parametrize("order", [np.sort, np.asarray])
+def test_two_sizes_of_object_do_not_look_like_a_video(order):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        wh = np.array([[6, 6], [300, 8]])[order(rng.integers(2, size=300))] * rng.lognormal(0, 0.2, (300, 2))
+        assert groups_of(wh, [f"{n:05}.jpg" for n in range(300)]).max() == 39
+
+
+def test_copies_of_training_images_are_no_validation():
+    def split(mark):
+        return dataset(TINY[:400], [f"{mark}/p{n // 10}_jpg.rf.{mark}{n // 10}.jpg" for n in range(400)])
+
+    assert "held-out" in aj.verdict(replace(split("train"), read_validation=lambda: split("val"))).reason
 
 
 def test_numbered_photographs_are_not_a_video():

@@ -8,7 +8,7 @@ import typer
 from anchorjax.cli.command import panel
 from anchorjax.cli.model_flags import ModelFlags
 from anchorjax.detectors.protocol import Detector
-from anchorjax.detectors.yolo import Yolo
+from anchorjax.detectors.yolo import Yolo, parse_anchors
 from anchorjax.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ DeviceFlag = Annotated[
     str | None,
     typer.Option(metavar="cpu|gpu|tpu", help="Where to compute, such as gpu:1, if not where JAX would."),
 ]
+PerLevelFlag = Annotated[str | None, _anchors("4,3,2", "How many anchors on each level, finest first.")]
 SeedFlag = Annotated[int, typer.Option(metavar="N", help="The same labels and seed give the same result.")]
 
 
@@ -54,7 +55,7 @@ class AnchorFlags:
     """Which anchors a fit may choose."""
 
     k: Annotated[int | None, _anchors("N", "How many anchors, if not the model's number.", "-k")] = None
-    per_level: Annotated[str | None, _anchors("4,3,2", "How many on each level, finest first.")] = None
+    per_level: PerLevelFlag = None
     pin: Annotated[str | None, _anchors('"W,H …"', "Anchors that the fit must keep, in input pixels.")] = None
     group_by: Annotated[
         str | None, _anchors("level|quantile|image-size", "Fit each group of boxes on its own.")
@@ -62,20 +63,27 @@ class AnchorFlags:
 
     def applied(self, detector: Detector, anchors: str | None) -> Detector:
         """Return the detector with the user's present anchors, and with these counts and pins."""
+        counted = per_level_applied(detector, self.per_level)
         if anchors is not None:
-            detector = detector.with_anchors(anchors)
-        if self.per_level is not None:
-            words = self.per_level.replace(",", " ").split()
-            if not all(word.isdecimal() for word in words):
-                raise InputError(f"--per-level must be whole numbers, such as 4,3,2; got {self.per_level!r}")
-            if self.k not in (None, sum(map(int, words))):
-                raise InputError(
-                    f"--per-level {self.per_level} does not add up to -k {self.k}; give one of them"
-                )
-            detector = as_yolo(detector, "--per-level").with_counts([int(word) for word in words])
-        elif self.k is not None:
-            detector = detector.with_count(self.k)
+            # Anchors that the levels cannot share equally must be those that --per-level describes.
+            uneven = len(parse_anchors(anchors)) % max(len(detector.strides), 1)
+            counted = per_level_applied(
+                (counted if uneven else detector).with_anchors(anchors), self.per_level
+            )
+        detector = counted if self.k is None else counted.with_count(self.k)
+        if self.per_level is not None and detector != counted:
+            raise InputError(f"--per-level {self.per_level} does not add up to -k {self.k}; give one of them")
         return detector if self.pin is None else as_yolo(detector, "--pin").with_pinned(self.pin)
+
+
+def per_level_applied(detector: Detector, text: str | None) -> Detector:
+    """Return the detector with the counts of `--per-level`, if there are any."""
+    if text is None:
+        return detector
+    words = text.replace(",", " ").split()
+    if not all(word.isdecimal() and len(word) < 9 for word in words):
+        raise InputError(f"--per-level must be whole numbers, such as 4,3,2; got {text!r}")
+    return as_yolo(detector, "--per-level").with_counts(list(map(int, words)))
 
 
 def as_yolo(detector: Detector, flag: str) -> Yolo:

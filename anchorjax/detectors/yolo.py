@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from anchorjax.checks import MOST_ANCHORS, as_count, as_sizes, as_whole
+from anchorjax.checks import MOST_ANCHORS, as_count, as_sizes, as_whole, count_twins
 from anchorjax.detectors.protocol import Detector
 from anchorjax.errors import InputError
 
@@ -81,7 +81,10 @@ class Yolo(Detector):
 
     def with_pinned(self, anchors: object) -> Self:
         """Return this detector with anchors, text or (n, 2) input pixels, that a fit must keep."""
-        return replace(self, pinned=tuple(map(tuple, self._pairs(anchors, "pinned anchors").tolist())))
+        pins = np.unique(self._pairs(anchors, "pinned anchors"), axis=0)
+        if count_twins(pins) or (self.strides and pins.min() < LEAST_SIDE):
+            raise InputError("pinned anchors must differ by 2% on some side, and have no side under 1 px")
+        return replace(self, pinned=tuple(map(tuple, pins.tolist())))
 
     def with_anchors(self, anchors: object) -> Self:
         """Return this detector with `anchors` as its present ones: text or (k, 2), finest level first."""
@@ -122,7 +125,7 @@ class Yolo(Detector):
 
         counts = self.with_counts(self.counts).counts
         space = Shapes.within(self.size_ranges(), counts, least_side=LEAST_SIDE if self.strides else 0)
-        for pin in sorted(set(self.pinned), key=math.prod):
+        for pin in sorted(self.pinned, key=math.prod):
             size, (least, most) = math.sqrt(math.prod(pin)), space.size_ranges.T
             slots = np.flatnonzero((least <= size) & (size <= most) & ~space.pins.any(axis=1))
             if not len(slots):

@@ -136,6 +136,21 @@ class Dataset:
                 "`anchorjax inspect` lists them, and --labels-format names another format"
             )
 
+    def require_inside(self) -> None:
+        """Raise `InputError` if over a quarter of the boxes lie wholly beyond their image's stated size."""
+        if self.normalised:
+            return
+        sample = slice(None, None, len(self) // 10_000 + 1)
+        sizes = self.image_size_wh[self.image_index[sample]]
+        outside = (self.boxes_xyxy[sample, :2] >= sizes).any(axis=1)
+        if outside.size and outside.mean() > 0.25:
+            first = int(outside.argmax())
+            raise InputError(
+                f"{outside.mean():.0%} of the boxes lie wholly outside their image, so the image sizes are "
+                f"probably wrong: the one at {self.locate(first * sample.step)} is on an image of "
+                f"{sizes[first, 0]:g}x{sizes[first, 1]:g}. Correct the labels' sizes or --image-size"
+            )
+
     @staticmethod
     def from_arrays(
         boxes: Any,

@@ -74,7 +74,6 @@ def assessment_record(assessment: Assessment) -> dict[str, Any]:
 
 def _breakdown(found: Breakdown) -> dict[str, Any]:
     lists = {
-        name: [row._asdict() for row in getattr(found, name)]
-        for name in ("classes", "shapes", "levels", "worst")
+        name: [vars(row) for row in getattr(found, name)] for name in ("classes", "shapes", "levels", "worst")
     }
     return lists | {"discarded": found.discarded, "crowded_out": found.crowded_out, "advice": found.advice}

@@ -13,7 +13,10 @@ from anchorjax.sweeps import Sweep, Trial
 
 def _flag(sweep: Sweep) -> str:
     best = sweep.recommended
-    return f"-k {best.k}" if sweep.over == "k" else "--size {}x{}".format(*best.size)
+    if sweep.over == "k":
+        return f"-k {best.k}"
+    cap = best.setting.detector.resize.max_size
+    return "--size {}x{}".format(*best.size) + (f" --max-size {cap}" if cap else "")
 
 
 def recommendation(sweep: Sweep) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import optax
 from jax import Array, lax
 
-from anchorjax.search.device import fold_rows, on_cpu, row_width
+from anchorjax.search.device import as_argument, fold_rows, on_cpu, row_width
 from anchorjax.search.objective import Goal
 from anchorjax.search.space import LANES, Boxes, Space
 
@@ -63,10 +63,10 @@ def ascend(
     logs = np.log(np.resize(starts, (LANES, *starts.shape[1:])) if optimizer is None else starts).astype("f4")
     plan = np.zeros((-(-steps // ROUND) * ROUND, 2), np.float32)
     plan[:, 0] = schedule.temperatures[1]
-    plan[:steps, 0] = np.geomspace(*schedule.temperatures, steps)
-    plan[:steps, 1] = np.geomspace(*schedule.rates, steps) if optimizer is None else 1
+    plan[:steps, 0] = _falling(*schedule.temperatures, steps)
+    plan[:steps, 1] = _falling(*schedule.rates, steps) if optimizer is None else 1
     optimizer = optimizer or _ADAM
-    problem = jax.device_put((space, goal, rows, owners))
+    problem = jax.tree.map(as_argument, (space, goal, rows, owners))
     state = _State(logs, _blank_memory(optimizer, logs), logs, np.full(len(logs), -1, np.float32))
     history = []
     for part in plan.reshape(-1, ROUND, 2):
@@ -75,6 +75,10 @@ def ascend(
     best_logs, scores, history = jax.device_get((state.best_logs, state.best_scores, history))
     order = np.argsort(-scores[:count], kind="stable")
     return Ascent(np.exp(best_logs[order].astype(float)), scores[order], np.vstack(history)[:steps].T[order])
+
+
+def _falling(first: float, last: float, steps: int) -> np.ndarray:
+    return first * (last / first) ** (np.arange(steps) / max(steps - 1, 1))
 
 
 def _blank_memory(optimizer: optax.GradientTransformation, logs: np.ndarray) -> Any:
@@ -101,7 +105,9 @@ def _advance(
 
     def measure(logs: Array, temperature: Array) -> tuple[Array, Array, Array]:
         """Return each start's soft and hard objective, and the gradient of the first."""
-        anchors, pull_back = jax.vjp(lambda logs: jax.vmap(space.anchors)(jnp.exp(logs)), logs)
+        anchors, pull_back = jax.vjp(
+            lambda logs: jax.vmap(space.anchors)(jnp.exp(logs)).astype(logs.dtype), logs
+        )
         # With a copy of the anchors for each column, a row needs no sum along it, which a CPU is slow at.
         columns = jnp.tile(anchors[owners].transpose(2, 1, 0), (1, 1, rows.w.shape[1] // LANES))
 

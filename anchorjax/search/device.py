@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 
 def current_device() -> Any:
@@ -22,6 +23,12 @@ def device_name() -> str:
 def on_cpu() -> bool:
     """Return whether computations go to the CPU."""
     return current_device().platform == "cpu"
+
+
+def as_argument(values: Any) -> np.ndarray:
+    """Return a small array as a compiled program takes it fastest: NumPy's, with floats in 32 bits."""
+    array = np.asarray(values)
+    return array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
 
 
 def map_rows(function: Callable[[Any], Any], rows: Any, *, in_turn: bool) -> Any:

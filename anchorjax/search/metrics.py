@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from anchorjax.geometry import LARGEST_SIDE
-from anchorjax.search.device import fold_rows, on_cpu, row_width
+from anchorjax.search.device import as_argument, fold_rows, on_cpu, row_width
 from anchorjax.search.objective import THRESHOLDS, Goal, ratios
 from anchorjax.search.space import Boxes, Space
 
@@ -72,7 +72,9 @@ def match_each(goal: Goal, boxes: Boxes, candidate: Candidate) -> Matches:
 def _sweep(goal: Goal, boxes: Boxes, candidates: Sequence[Candidate]) -> Iterator[tuple[Array, Matches]]:
     """Yield each candidate's results for one chunk after another."""
     cpu = on_cpu()
-    goal, sent = jax.device_put((goal, [(space, np.float32(parameters)) for space, parameters in candidates]))
+    goal, sent = jax.tree.map(as_argument, (goal, candidates))
+    if not cpu:
+        goal, sent = jax.device_put((goal, sent))
     for chunk in _chunks(boxes, 1 << 14 if cpu else 1 << 20):
         yield from (_score(space, goal, parameters, chunk, in_turn=cpu) for space, parameters in sent)
 

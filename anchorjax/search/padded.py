@@ -51,6 +51,11 @@ def padded(anchors: np.ndarray, slots: int) -> np.ndarray:
     return np.concatenate([anchors, spare], axis=-2)
 
 
+def candidate(space: Shapes, anchors: np.ndarray, slots: int) -> tuple[Shapes, np.ndarray]:
+    """Return a space and its anchors, both padded."""
+    return padded_space(space, slots), padded(anchors, slots)
+
+
 class Ladder:
     """A search on one set of boxes that adds anchors to those that it found last.
 

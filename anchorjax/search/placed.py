@@ -1,6 +1,5 @@
 """The space of sizes and ratios from which a generator tiles anchors over each level's grid."""
 
-import math
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
@@ -10,10 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from anchorjax.checks import count_twins
 from anchorjax.detectors.wiring import Generator, Wiring
 from anchorjax.geometry import placed_iou_of
 from anchorjax.search.sampling import sample
-from anchorjax.search.space import APART, LANES, Boxes, Sides, cell_counts
+from anchorjax.search.space import LANES, Boxes, Sides, cell_counts
 
 _RISE = 1.05  # A parameter that must be above another is so by this factor.
 _NUDGES = np.exp(np.outer(0.025 * 2.0 ** np.arange(8), [1, -1]))
@@ -119,9 +119,8 @@ class Placed:
         return best
 
     def _faults(self, batch: np.ndarray) -> np.ndarray:
-        logs = np.log(self._each(batch).clip(min=1e-3))
-        twins = np.abs(logs[:, :, None] - logs[:, None]).max(axis=3) < math.log(APART)
-        return np.triu(twins, 1).sum(axis=(1, 2)) - 10 * logs.clip(max=0).sum(axis=(1, 2))
+        anchors = self._each(batch).clip(min=1e-3)
+        return count_twins(anchors) - 10 * np.log(anchors.clip(max=1)).sum(axis=(1, 2))
 
     def _each(self, batch: np.ndarray) -> np.ndarray:
         """Return the anchors of many sets of parameters, through one compiled shape."""

@@ -8,10 +8,11 @@ import jax
 import numpy as np
 from jax import Array
 
+from anchorjax.checks import APART
 from anchorjax.geometry import LARGEST_SIDE, SMALLEST_SIDE
 from anchorjax.search import kmeans
 from anchorjax.search.objective import shape_ious
-from anchorjax.search.space import APART, LANES, Boxes, Sides, cell_counts
+from anchorjax.search.space import LANES, Boxes, Sides, cell_counts
 from anchorjax.search.summary import pool
 
 _SCATTER = 0.5

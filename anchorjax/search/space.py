@@ -12,8 +12,6 @@ from jax import Array
 LANES = 32
 SURVIVORS = (32, 8, 1)
 
-APART = 1.021  # Two anchors differ by 2% on some side, whichever of them is the measure.
-
 Sides = Any  # The anchors' widths and their heights: each (k,), or (k, N) for other anchors for each box.
 
 

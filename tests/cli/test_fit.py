@@ -50,6 +50,16 @@ def test_check_scores_the_anchors_given(run, labels):
     assert "levels" not in record
 
 
+def test_unequal_present_anchors(run, labels):
+    flags = "--model", "yolov3", "--per-level", "2,2,1", "--anchors", "9,9 20,20 40,40 60,60 99,99", "--json"
+    assert [len(level["anchors"]) for level in json.loads(run("check", labels, *flags).stdout)["levels"]] == [
+        2,
+        2,
+        1,
+    ]
+    assert len(json.loads(run("fit", labels, *flags).stdout)["baseline"]["anchors"]) == 5
+
+
 def test_the_demo_says_that_its_labels_are_generated(run):
     assert "generated" in run("demo").stdout
     record = json.loads(run("demo", "--json").stdout)
