@@ -7,16 +7,16 @@ import numpy as np
 
 from anchorjax.errors import InputError
 from anchorjax.labels import Dataset
+from anchorjax.labels.reading import encode
 from anchorjax.problem import Options, Problem, pose
 
 LEAST_BOXES, LEAST_GROUPS, MOST_GROUPS = 50, 4, 40
 _ALIKE = 0.15  # From frame to frame, boxes change by less than this in log w and log h together.
 _LONG_VIDEO = 0.25  # Of the boxes. A video with more cannot be held out whole.
 
-# Roboflow's `NAME_jpg.rf.HASH.jpg`, the usual marks of augmented copies, and the extension.
+# The ends of a copy's name: Roboflow's `NAME_jpg.rf.HASH`, and the usual marks of augmentation.
 _COPY = re.compile(
-    r"(?:_(?:jpe?g|png|bmp))?\.rf\.\w+(?:\.\w+)?$"
-    r"|(?:[-_ ](?:aug|augmented|copy|flip|flipped)[-_ ]?\d*)*(?:\.\w+)?$",
+    r"_(?:jpe?g|png|bmp)\.rf\..*|\.rf\..*|[-_ ](?:(?:aug|augmented|copy|flip|flipped)[-_ ]?\d*[-_ ]?)+$",
     re.IGNORECASE,
 )
 
@@ -90,13 +90,15 @@ def independent_groups(problem: Problem) -> np.ndarray:
     if data is None or not data.has_images:
         units = np.arange(len(problem))
     else:
-        images, first_box, image_of_box = np.unique(problem.images, return_index=True, return_inverse=True)
+        images = np.flatnonzero(np.bincount(problem.images))
         keys = [_series_and_number(data.image_names[image]) for image in images.tolist()]
         originals = {key: index for index, key in enumerate(sorted(set(keys)))}
-        original_of_image = np.array([originals[key] for key in keys])
-        original_of_box = original_of_image[image_of_box]
-        series = np.unique([name for name, _ in originals], return_inverse=True)[1]
-        first_box = first_box[np.unique(original_of_image, return_index=True)[1]]
+        original_of_image = np.zeros(len(data.image_names), np.intp)
+        original_of_image[images] = [originals[key] for key in keys]
+        original_of_box = original_of_image[problem.images]
+        series = encode(name for name, _ in originals)[0]
+        first_box = np.full(len(originals), len(problem))
+        np.minimum.at(first_box, original_of_box, np.arange(len(problem)))
         looks = _looks(data, problem.rows, original_of_box, first_box)
         units = _join_series(series, looks, np.bincount(series[original_of_box]))[original_of_box]
     boxes = np.bincount(units)
@@ -104,7 +106,8 @@ def independent_groups(problem: Problem) -> np.ndarray:
 
 
 def _original(name: str) -> str:
-    return name[: next(_COPY.finditer(name)).start()]
+    stem, _, extension = name.rpartition(".")
+    return _COPY.sub("", stem if stem and extension.isalpha() else name)
 
 
 def _series_and_number(name: str) -> tuple[str, int]:

@@ -127,7 +127,8 @@ def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, see
         padded.Ladder(part.stages(Shapes.free(slots))[-1], problem.goal, slots, rng, rough=index > 0)
         for index, part in enumerate([problem, *(fold.seen for fold in folds)])
     ]
-    assert isinstance(model := problem.detector, Yolo)
+    model = problem.detector
+    assert isinstance(model, Yolo)
     detectors, climbed = [], []
     for k in _rungs(counts, levels := max(len(model.strides), 1)):
         space = (detector := model.with_counts([k // levels] * levels)).space()

@@ -154,7 +154,9 @@ def test_a_plainly_wrong_image_size_is_refused():
 
 
 def test_results_are_pytrees():
-    assert all(np.isreal(leaf).all() for leaf in jax.tree.leaves([aj.breakdown(WH), aj.verdict(WH)]))
+    assert all(
+        np.asarray(leaf).dtype.kind in "if" for leaf in jax.tree.leaves([aj.breakdown(WH), aj.verdict(WH)])
+    )
     result = aj.fit(WH)
     assert jax.tree.map(lambda leaf: leaf * 2, result).metrics.recall == 2 * result.metrics.recall
 

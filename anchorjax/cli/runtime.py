@@ -1,10 +1,13 @@
 """Set JAX up for one short command. The library itself changes none of JAX's settings."""
 
+import contextlib
 import os
 import re
+from functools import cache
 from typing import TYPE_CHECKING
 
 from anchorjax.cli.label_flags import LabelFlags
+from anchorjax.cli.reader import read_during
 from anchorjax.detectors.protocol import Detector
 from anchorjax.errors import InputError
 from anchorjax.report.progress import progress
@@ -14,11 +17,20 @@ if TYPE_CHECKING:
 
 
 def prepare(labels: LabelFlags, detector: Detector, device: str | None = None) -> "Dataset":
-    """Read the labels, and only then start JAX, so that a mistake in them is reported at once."""
+    """Read the labels and start JAX. If the labels take long, the fit's programs are made ready too."""
+    start = cache(lambda: start_jax(device))
     with progress("Reading labels"):
-        data = labels.load(detector.resize)
-    start_jax(device)
+        data = read_during(lambda: labels.load(detector.resize), start, lambda: _rehearse(detector))
+    start()
     return data
+
+
+def _rehearse(detector: Detector) -> None:
+    from anchorjax import reviews  # noqa: F401
+    from anchorjax.fitting import fit
+
+    with contextlib.suppress(InputError):  # The real run reports it.
+        fit([[20, 20]], model=detector)
 
 
 def start_jax(device: str | None = None) -> None:

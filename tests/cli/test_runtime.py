@@ -37,6 +37,14 @@ def test_the_cache_survives_company_and_damage(labels, tmp_path):
     assert all(entry.stat().st_size > 100 for entry in entries)
 
 
+def test_an_error_in_the_labels_crosses_from_the_reader(tmp_path):
+    (tmp_path / "cut.json").write_text('{"images": [], "annotations": [{"bbox": [1, 2')
+    process = start(tmp_path / "cut.json", tmp_path)
+    output, errors = process.communicate()
+    assert (process.returncode, output, errors.count("error:")) == (2, "", 1)
+    assert "cut.json" in errors
+
+
 def test_a_cache_that_cannot_be_made_and_a_chosen_device(labels, tmp_path):
     (tmp_path / "home").write_text("a file, which not even root can make a folder in")
     assert finish(start(labels, tmp_path / "home", "--device", "CPU"))["device"] == "cpu"
