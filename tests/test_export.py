@@ -53,7 +53,9 @@ def programs(monkeypatch):
 def test_the_search(programs):
     wh = reference.boxes(50)
     corners = np.hstack([wh, 2 * wh])
-    aj.fit(wh, 2, model=None)
+    result = aj.fit(wh, 2, model=None)
+    assert result.metrics == pytest.approx(reference.metrics(wh, result.anchors), abs=1e-5)
+    assert result.score > result.start.score
     aj.fit(wh, model=aj.PRESETS["ssd300"].with_settings(strides=[100], sizes=[60, 120], ratios=[2]))
     aj.kmeans(wh, 2)
     aj.ceiling(wh, 2)
