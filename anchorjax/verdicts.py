@@ -122,7 +122,10 @@ def _decide(gains: np.ndarray, weights: np.ndarray | None, groups: np.ndarray, w
         f"on {where}, fitted anchors change the objective by {gain:+.3f} (95%: {low:+.3f} to {high:+.3f})"
     )
     if low > LEAST_GAIN:
-        decision, meaning = "replace", f"surely more than the {LEAST_GAIN:g} that is worth retraining for"
+        decision, meaning = (
+            "replace",
+            f"surely over {LEAST_GAIN:g}: a better match, though only training shows the AP",
+        )
     else:
-        decision, meaning = "keep", f"not surely more than the {LEAST_GAIN:g} that is worth retraining for"
+        decision, meaning = "keep", f"not surely over {LEAST_GAIN:g}: too little to retrain for"
     return Verdict(decision, f"{measured}, which is {meaning}.", gain, (low, high))
