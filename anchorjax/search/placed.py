@@ -18,6 +18,7 @@ from anchorjax.search.space import LANES, Boxes, Sides, cell_counts
 _RISE = 1.05  # A parameter that must be above another is so by this factor.
 _NUDGES = np.exp(np.outer(0.025 * 2.0 ** np.arange(8), [1, -1]))
 _BATCH = 128
+_FEW = 8
 
 
 @jax.tree_util.register_dataclass
@@ -89,8 +90,8 @@ class Placed:
         return (self.floors * parameters.clip(self.bounds[:, 0], self.bounds[:, 1])[None]).max(axis=1)
 
     def summarize(self, boxes: Boxes) -> tuple[Boxes, ...]:
-        """Sample the boxes."""
-        return sample(boxes, cell_counts(0))
+        """Sample the boxes. Half as many settle a few parameters as well."""
+        return sample(boxes, [count // (2 if len(self.usual) <= _FEW else 1) for count in cell_counts(0)])
 
     def starts(self, cells: Boxes, rng: np.random.Generator) -> np.ndarray:
         """Return sizes near the usual ones, mostly smaller, with the ratios of boxes drawn at random."""
