@@ -21,6 +21,7 @@ _USUAL_MOST, _USUAL_PER_LEVEL = 15, 5
 def counts_to_try(k: object, detector: Detector) -> list[int]:
     """Return the rising numbers of anchors that `sweep`'s `k` names.
 
+    >>> from anchorjax.detectors.presets import choose_detector
     >>> counts_to_try("1..10", choose_detector("yolov5")), counts_to_try("9, 5", choose_detector(None))
     ([3, 6, 9], [5, 9])
     """
