@@ -7,7 +7,6 @@ import logging
 import sys
 import tempfile
 from pathlib import Path
-from unittest.mock import MagicMock
 
 import numpy as np
 
@@ -56,7 +55,6 @@ def round_trip(source: Path, k_per_level: int, folder: Path) -> tuple[object, ..
 
 def mmdetection_has(preset: str) -> bool:
     """Return whether MMDetection's generator, built from the printed text, has each anchor on its stride."""
-    sys.modules.setdefault("mmcv._ext", MagicMock())  # mmcv-lite lacks it, and anchors never call it.
     from mmdet.models.task_modules.prior_generators import YOLOAnchorGenerator
 
     result = aj.fit(BOXES, model=for_framework(PRESETS[preset], "mmdetection"))

@@ -1,19 +1,17 @@
 """The flags that say which labels to read."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from anchorjax.cli.command import panel
 
 if TYPE_CHECKING:
     from anchorjax.labels import Dataset
     from anchorjax.resize import Resize
 
-PANEL = "Labels"
-
-
-def _flag(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, rich_help_panel=PANEL, show_default=False)
+_flag = panel("Labels")
 
 
 @dataclass(frozen=True)

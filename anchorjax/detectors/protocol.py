@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from anchorjax.problem import Problem
     from anchorjax.search.space import Space
 
+SLACK = 1.03  # A size on the edge of its level's range stays within it when it is rounded to whole pixels.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Detector:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from anchorjax.checks import MOST_ANCHORS, as_count, as_sizes, as_whole, count_twins
-from anchorjax.detectors.protocol import Detector
+from anchorjax.detectors.protocol import SLACK, Detector
 from anchorjax.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 # An anchor on stride s keeps √(w·h) between these multiples of s: see docs/method.md.
 LEAST_CELLS, MOST_CELLS = 2, 12
 LEAST_SIDE = 1.0
-_SLACK = 1.03  # An anchor on the edge of its range stays within it when it is rounded to whole pixels.
 
 
 def parse_anchors(text: str) -> np.ndarray:
@@ -160,7 +159,7 @@ class Yolo(Detector):
                 self.strides, self.size_ranges(), self.anchors, strict=False
             )
             for w, h in level
-            if not least / _SLACK <= math.sqrt(w * h) <= most * _SLACK
+            if not least / SLACK <= math.sqrt(w * h) <= most * SLACK
         ]
         if not strays:
             return self.defect

@@ -1,11 +1,9 @@
 """Every anchor generator beside torchvision's and MMDetection's."""
 
 import importlib
-import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
-from unittest.mock import MagicMock
 
 import jax.numpy as jnp
 import numpy as np
@@ -19,8 +17,6 @@ from anchorjax import pyramid, ssd, yolo
 from anchorjax.batches import Padded
 from experiments.parity.cases import Case
 
-# MMDetection imports its compiled operators, which mmcv-lite lacks and the generators never call.
-sys.modules.setdefault("mmcv._ext", MagicMock(__spec__=None))
 mmdet = importlib.import_module("mmdet.models.task_modules.prior_generators")
 
 SIZE, PADDED = (1333, 800), (1344, 800)
