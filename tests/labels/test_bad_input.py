@@ -15,7 +15,7 @@ TABLE = (HEADER + "a.jpg,640,480,cat,10,20,40,80\n" * 50).encode()
     [
         ("a.csv", "", "is empty"),
         ("a.csv", HEADER, "no boxes"),
-        ("a.csv.gz", gzip.compress(TABLE)[:-12], "truncated or corrupt"),
+        ("a.csv.gz", gzip.compress(TABLE, mtime=0)[:-12], "truncated or corrupt"),
         ("a.json", '{"images": [], "annotations": [{"bbox": [1, 2', "truncated or corrupt"),
         ("a.json", '{"images": [], "annotations": []}', "no boxes"),
         ("a.parquet", b"PAR1 and no more", "truncated or corrupt"),
