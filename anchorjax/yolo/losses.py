@@ -13,7 +13,7 @@ from anchorjax.batches import FARTHEST, as_array, loop_over_images, over_images,
 from anchorjax.errors import InputError
 from anchorjax.geometry import as_float, convert_boxes, iou_of
 from anchorjax.yolo.coding import Style, corners_in_cells
-from anchorjax.yolo.records import LevelTargets, Targets, at_cells, held_claims, holders
+from anchorjax.yolo.records import LevelTargets, Targets, at_cells, held_claims, holders, logits_at_cells
 
 THREE_LEVEL_BALANCE = (4.0, 1.0, 0.4)
 OTHER_BALANCE = (4.0, 1.0, 0.25, 0.06, 0.02)
@@ -209,7 +209,9 @@ def _loss_v5(
 
 
 def _v5_sums(head: Array, level: LevelTargets, labels: Array, smoothing: Array) -> Array:
-    box_logits, claimed, class_logits = map(_bounded, jnp.split(at_cells(head, level), [4, 5], axis=-1))
+    box_logits, claimed, class_logits = map(
+        _bounded, jnp.split(logits_at_cells(head, level), [4, 5], axis=-1)
+    )
     ciou = _ciou(level.style.to_box(box_logits, level.anchors), level.boxes[:, :, None])
     # Cross-entropy is softplus(x) − target·x, and the target is 0 in all but the held slots.
     quality = jax.lax.stop_gradient(jnp.maximum(ciou, 0))

@@ -103,6 +103,26 @@ def at_cells(slots: Array, level: LevelTargets) -> Array:
     return slots[level.cells[..., 1], level.cells[..., 0]]
 
 
+def logits_at_cells(head: Array, level: LevelTargets) -> Array:
+    """Return `at_cells` of an (H, W, A, 5 + C) head, with a gradient that repeats exactly on any device."""
+    return jax.lax.platform_dependent(head, level, cpu=at_cells, default=read_once)
+
+
+def read_once(head: Array, level: LevelTargets) -> Array:
+    """Do what `at_cells` does, by reading each cell for one claim and copying it to the others.
+
+    The gradient of a plain read adds a cell's claims by scatter, which a GPU does in any order.
+    """
+    cells = (level.cells[..., 1] * head.shape[1] + level.cells[..., 0]).ravel()
+    order = jnp.argsort(cells)
+    first = (jnp.diff(cells[order], prepend=-1) > 0)[:, None, None]
+    rows = jnp.where(first, head.reshape(-1, *head.shape[2:])[cells[order]], 0)
+    _, rows = jax.lax.associative_scan(
+        lambda left, right: (left[0] | right[0], jnp.where(*right, left[1])), (first, rows)
+    )
+    return rows[jnp.argsort(order)].reshape(*level.cells.shape[:2], *head.shape[2:])
+
+
 def held_claims(level: LevelTargets) -> Array:
     """Return, for one image, the (K, N, A) claims that no other claim overrides."""
     return at_cells(holders(level), level) == _claim_numbers(level)

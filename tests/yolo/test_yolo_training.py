@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from anchorjax import InputError, pairwise_iou, yolo
+from anchorjax.yolo.records import read_once
 
 ANCHORS = np.array([[[8.0, 10.0], [16.0, 12.0]], [[20.0, 30.0], [44.0, 28.0]]])
 STRIDES, SIZE = (8, 16), (96, 64)
@@ -156,3 +157,23 @@ def test_bad_training_input_names_its_cause():
         yolo.encode(boxes, labels, np.ones((3, 2)), STRIDES, SIZE)
     with pytest.raises(InputError, match="anchors must be finite and above 0"):
         yolo.encode(boxes, labels, ANCHORS * 0, STRIDES, SIZE)
+
+
+@pytest.mark.parametrize("count", [0, 1, 60])
+def test_an_accelerator_reads_the_same_logits_with_the_same_gradient(count):
+    rng = np.random.default_rng(count)
+    corners = rng.uniform(0, 50, (count, 2))
+    boxes = np.hstack([corners, corners + 12])
+    (level,) = yolo.encode(boxes, np.zeros(count, int), [[8, 8], [16, 16]], [16], (96, 64), "v5").levels
+    head, pull = rng.random((4, 6, 2, 7), np.float32), rng.random((5, count, 2, 7), np.float32)
+    column, row = np.moveaxis(np.asarray(level.cells), -1, 0)
+    expected = np.zeros_like(head)
+    np.add.at(expected, (row, column), pull)
+
+    def both(head):
+        logits, pull_back = jax.vjp(lambda head: read_once(head, level), head)
+        return logits, *pull_back(pull)
+
+    logits, slope = jax.jit(both)(head)
+    np.testing.assert_array_equal(logits, head[row, column])
+    np.testing.assert_allclose(slope, expected, rtol=1e-5)
