@@ -126,7 +126,7 @@ def refine(
     first, last = (as_real(value, "each temperature", 1e-6, 10) for value in temperatures)
     schedule = Schedule(as_whole(steps, "steps", 1, 10**6), (first, last), rates=(0.1, 0.001))
     options["scale_jitter"] = options.get("scale_jitter") or 0
-    problem = pose(wh, holding(model, anchors), **options)
+    problem = pose(wh, holding(model, anchors).around_present(), **options)
     present = require_present(problem.detector)
     space, near = problem.detector.space(), problem.detector.start()
     if near is None:

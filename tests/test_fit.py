@@ -195,3 +195,21 @@ def test_a_data_set_is_resized_and_its_specks_are_counted():
 def test_bad_input_gets_one_message(wh, options, message):
     with pytest.raises(aj.InputError, match=message):
         aj.fit(wh, **options)
+
+
+@pytest.mark.parametrize(
+    ("model", "floor"), [("yolov3", 4), ("yolov4-tiny", 4), ("yolov4", 2), ("yolov5", 2)]
+)
+def test_small_boxes_stay_on_the_finest_level_where_a_box_trains_one_anchor_alone(model, floor):
+    wh = np.exp(np.random.default_rng(0).normal(3.2, 0.5, (2000, 2)))
+    second = aj.fit(wh, model=model).levels[1]
+    assert np.sqrt(second.anchors.prod(axis=1)).min() / second.stride == pytest.approx(floor, rel=0.01)
+
+
+def test_stock_anchors_under_a_fits_floor_are_no_fault_and_refine_stays_by_them():
+    stock = np.concatenate(aj.PRESETS["yolov3"].anchors)
+    wh = stock.repeat(50, axis=0) * np.exp(np.random.default_rng(0).normal(0, 0.05, (450, 2)))
+    assert aj.verdict(wh, "yolov3").verdict == "keep"
+    refined = aj.refine(wh, model="yolov3")
+    assert refined.score >= refined.start.score
+    np.testing.assert_allclose(np.sort(refined.anchors, axis=0), np.sort(stock, axis=0), rtol=0.05)

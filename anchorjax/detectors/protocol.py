@@ -58,6 +58,10 @@ class Detector:
                 "(model=None)"
             )
 
+    def around_present(self) -> Self:
+        """Return this detector with ranges that hold its present anchors, unless those are at fault."""
+        return self
+
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit."""
         raise NotImplementedError

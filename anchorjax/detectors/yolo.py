@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 # An anchor on stride s keeps √(w·h) between these multiples of s: see docs/method.md.
 LEAST_CELLS, MOST_CELLS = 2, 12
+LEAST_CELLS_ALONE = (
+    4  # A fit's floor where a box trains one anchor alone, and so is lost to the finer levels.
+)
 LEAST_SIDE = 1.0
 
 
@@ -44,6 +47,7 @@ class Yolo(Detector):
         idle: Which of those, counted through the levels, no head trains: a box that prefers one is lost.
         defect: What its config gets wrong and a rewrite mends, if anything.
         pinned: (width, height) pairs that must be among the fitted anchors.
+        least_cells: The least √(w·h) of a fitted anchor, in strides, on all levels but the finest.
     """
 
     start_name: ClassVar[str] = "K-means++"
@@ -55,6 +59,7 @@ class Yolo(Detector):
     idle: tuple[int, ...] = ()
     defect: str | None = None
     pinned: tuple[tuple[float, float], ...] = ()
+    least_cells: float = LEAST_CELLS_ALONE
 
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit, shared equally among the levels."""
@@ -101,6 +106,14 @@ class Yolo(Detector):
             is_stock=False,
         )
 
+    def around_present(self) -> Self:
+        """Return this detector with its floor lowered to the present anchors, as far as levels can serve."""
+        coarser = zip(self.strides[1:], self.anchors[1:], strict=False)
+        cells = [math.sqrt(w * h) / stride for stride, level in coarser for w, h in level]
+        return replace(
+            self, least_cells=min(self.least_cells, max(min(cells, default=math.inf), LEAST_CELLS))
+        )
+
     def _pairs(self, anchors: object, name: str) -> np.ndarray:
         pairs = as_sizes(parse_anchors(anchors) if isinstance(anchors, str) else anchors, name).astype(float)
         self.require_pixels(pairs, f"these {name}")
@@ -109,7 +122,7 @@ class Yolo(Detector):
     def size_ranges(self) -> np.ndarray:
         """Return the least and the greatest √(w·h) of each level."""
         strides = np.array(self.strides or (1,), dtype=float)
-        least, most = LEAST_CELLS * strides, MOST_CELLS * strides
+        least, most = self.least_cells * strides, MOST_CELLS * strides
         least[0], most[-1] = 0, math.inf
         return np.stack([least, most], axis=1)
 
@@ -153,11 +166,10 @@ class Yolo(Detector):
 
     def fault(self) -> str | None:
         """Name the present anchors that are outside their level's range, or else the config's defect."""
+        served = replace(self, least_cells=LEAST_CELLS).size_ranges()
         strays = [
             (w, h, stride, f"at least {least:g}" if math.sqrt(w * h) < least else f"at most {most:g}")
-            for stride, (least, most), level in zip(
-                self.strides, self.size_ranges(), self.anchors, strict=False
-            )
+            for stride, (least, most), level in zip(self.strides, served, self.anchors, strict=False)
             for w, h in level
             if not least / SLACK <= math.sqrt(w * h) <= most * SLACK
         ]
@@ -182,7 +194,7 @@ class Yolo(Detector):
         if len(self.strides) < 2:
             return None
         return self.broad_sizes(
-            max(math.sqrt(math.prod(self.resize.size_wh)), 2 * LEAST_CELLS * self.strides[-1])
+            max(math.sqrt(math.prod(self.resize.size_wh)), 2 * self.least_cells * self.strides[-1])
         )
 
     def settings(self, space: "Space", parameters: np.ndarray) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import contextlib
 import io
 import random
-from dataclasses import dataclass
+from dataclasses import replace
 from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
@@ -15,19 +15,6 @@ from experiments.measure import keep_peers_offline
 from experiments.training.runs import RULES
 
 MAIN = ("stock", "autoanchor", "free", "default")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Ranged(aj.Yolo):
-    """A YOLO whose anchors on stride s keep √(w·h) between other multiples of s."""
-
-    cells: tuple[float, float]
-
-    def size_ranges(self) -> np.ndarray:
-        """Return the least and the greatest √(w·h) of each level."""
-        ranges = np.outer(self.strides, self.cells).astype(float)
-        ranges[0, 0], ranges[-1, 1] = 0, np.inf
-        return ranges
 
 
 def choose(labels: "aj.Dataset", size: int, *, variants: bool = True) -> dict[str, dict[str, Any]]:
@@ -61,11 +48,8 @@ def _describe(labels: "aj.Dataset", model: aj.Yolo, size: int, anchors: np.ndarr
 def _variants(labels: "aj.Dataset", model: aj.Yolo, size: int) -> dict[str, np.ndarray]:
     """Return the fits that differ from the default in one choice each."""
     changes = {
-        "floor-3": {"model": Ranged(**vars(model), cells=(3, 12))},
-        "floor-4": {"model": Ranged(**vars(model), cells=(4, 12))},
-        "cap-5": {"model": Ranged(**vars(model), cells=(2, 5))},
+        **{f"floor-{cells}": {"model": replace(model, least_cells=cells)} for cells in (1, 2, 3, 4)},
         "jitter-0": {"scale_jitter": 0},
-        "jitter-0.9": {"scale_jitter": 0.9},
         "recall-1": {"recall_weight": 1},
         "other-match": {"objective": "iou" if model.objective == "ratio" else "ratio"},
     }

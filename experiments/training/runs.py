@@ -26,7 +26,7 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "quick": Recipe(width=1 / 16, depth=0, steps=4, batch=2, rate=4e-3, checkpoints=2),
-    "cpu": Recipe(width=1 / 8, depth=0.15, steps=1500, batch=4, rate=0.015, checkpoints=3),
+    "cpu": Recipe(width=1 / 8, depth=0.15, steps=1800, batch=8, rate=0.015, checkpoints=4),
     "gpu": Recipe(width=1 / 4, depth=0.25, steps=1500, batch=16, rate=8e-3, checkpoints=6),
     "full": Recipe(width=1, depth=1, steps=1500, batch=16, rate=1e-3, checkpoints=6),
 }

@@ -23,7 +23,7 @@ from experiments.training.sets import GREY, ImageSet, Split
 STYLES = {"darknet": "v3", "yolov5": "v5"}
 _LEAST_VISIBLE = 0.25  # A box with less of its area left in the picture is not trained.
 _MOST_AT_ONCE = 100  # Images in one call of the detector.
-_MOMENTUM = 0.9  # Of the running moments of batch normalisation.
+_REMEMBERED = 160  # The running moments of batch normalisation stand for about this many images.
 
 
 class State(NamedTuple):
@@ -119,7 +119,7 @@ def _step(
         # optax takes a mask that is callable, as a module is, for a function. So it gets the bare arrays.
         weights, structure = jax.tree.flatten(state.network)
         updates, memory = _optimizer(recipe).update(jax.tree.leaves(slope), state.memory, weights)
-        moments = optax.incremental_update(moments, state.moments, 1 - _MOMENTUM)
+        moments = optax.incremental_update(moments, state.moments, recipe.batch / _REMEMBERED)
         return State(structure.unflatten(optax.apply_updates(weights, updates)), moments, memory)
 
     return jax.vmap(learn)(states, anchors)

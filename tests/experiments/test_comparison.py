@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from experiments.training import compare, prepare, report, trainer
-from experiments.training.policies import Ranged
 from experiments.training.report import Arm
 
 
@@ -39,11 +38,6 @@ def test_bad_input_gets_a_message(script, words, message, tmp_path, capsys):
     with pytest.raises(SystemExit, match="2"):
         script.main([*words, "--results", str(tmp_path)])
     assert message in capsys.readouterr().err
-
-
-def test_a_variant_has_its_own_ranges():
-    model = Ranged(name="variant", resize=None, strides=(8, 16, 32), cells=(3, 5))
-    assert model.size_ranges().tolist() == [[0, 40], [48, 80], [96, np.inf]]
 
 
 @pytest.mark.parametrize(("goal", "steps"), [(5, 50), (25, 175), (30, 200), (31, None)])

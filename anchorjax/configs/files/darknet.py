@@ -15,7 +15,7 @@ from anchorjax.configs.files.strides import head_stride
 from anchorjax.configs.formats import darknet
 from anchorjax.configs.formats.common import listed, pairs
 from anchorjax.detectors.protocol import Detector
-from anchorjax.detectors.yolo import Yolo
+from anchorjax.detectors.yolo import LEAST_CELLS, LEAST_CELLS_ALONE, Yolo
 from anchorjax.errors import InputError
 from anchorjax.resize import LARGEST_INPUT, Resize
 
@@ -67,6 +67,7 @@ class DarknetCfg:
             counts=tuple(len(head.mask) for head in self.heads),
             anchors=frozen(levels),
             idle=idle,
+            least_cells=LEAST_CELLS if self._trains_several() else LEAST_CELLS_ALONE,
             framework=(darknet.REGION if self._is_region() else darknet.FORMAT).name,
             notes=(*faults, *self._idle_note()),
             defect=faults[0] if faults else None,
@@ -99,6 +100,11 @@ class DarknetCfg:
 
     def _is_region(self) -> bool:
         return self.heads[0].section.kind == "region"
+
+    def _trains_several(self) -> bool:
+        """Return whether `iou_thresh` lets a box train more anchors than its best."""
+        numbers = (_NUMBER.match(head.section.text("iou_thresh") or "") for head in self.heads)
+        return any(number and float(number[0]) < 1 for number in numbers)
 
     def _share_one_list(self) -> bool:
         return all(np.array_equal(head.anchors, self.heads[0].anchors) for head in self.heads)
