@@ -1,5 +1,6 @@
 """Check what a caller passes, before any of it is traced."""
 
+from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral, Real
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from anchorjax.errors import InputError
 
 MOST_ANCHORS = 256
+_ROWS_FOR_A_THREAD = 1 << 19
 APART = 1.021  # Two anchors differ by 2% on some side, whichever of them is the measure.
 
 
@@ -35,7 +37,7 @@ def as_sizes(values: object, name: str) -> np.ndarray:
         raise InputError(f"{name} is empty: it needs at least one (width, height) pair")
     if wh.ndim != 2 or wh.shape[1] != 2:
         raise InputError(f"{name} must have shape (N, 2), for width and height; got {wh.shape}")
-    if not (wh.min() > 0 and wh.max() < np.inf):
+    if not _all_positive(wh):
         bad = np.flatnonzero(~((wh > 0) & (wh < np.inf)).all(axis=1))
         row = wh[bad[0]]
         faults = {"NaN": np.isnan(row), "infinite": np.isinf(row), "negative": row < 0, "zero": row == 0}
@@ -45,6 +47,13 @@ def as_sizes(values: object, name: str) -> np.ndarray:
             f"{row.tolist()} ({len(bad):,} of {len(wh):,} rows are unusable)"
         )
     return wh
+
+
+def _all_positive(wh: np.ndarray) -> bool:
+    if len(wh) <= _ROWS_FOR_A_THREAD:
+        return bool(wh.min() > 0 and wh.max() < np.inf)
+    with ThreadPoolExecutor(4) as threads:
+        return all(threads.map(_all_positive, np.array_split(wh, len(wh) // _ROWS_FOR_A_THREAD + 1)))
 
 
 def as_weights(values: object, boxes: int) -> np.ndarray | None:

@@ -20,6 +20,7 @@ LAYOUTS = ("xyxy", "xywh", "cxcywh")
 
 # A float32 holds the product of any two sides in this range.
 SMALLEST_SIDE, LARGEST_SIDE = 1e-18, 1e18
+_DIVISION_ERROR = 2.0**-21  # Four units in the last place of a float32; CUDA promises two.
 
 
 def as_float(values: object) -> Array:
@@ -49,6 +50,16 @@ def _safe_divide_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]
     quotient = safe_divide(*primals)
     inverse = safe_divide(jnp.ones_like(primals[1]), primals[1])
     return quotient, (tangents[0] - quotient * tangents[1]) * inverse
+
+
+def reaches(match: Any, threshold: Any) -> Any:
+    """Return whether a match is at least the threshold. A tie stays one on a GPU, which divides inexactly."""
+    return match >= threshold * (1 - _DIVISION_ERROR)
+
+
+def exceeds(match: Any, threshold: Any) -> Any:
+    """Return whether a match is above the threshold, by more than a GPU's error in dividing."""
+    return match > threshold * (1 + _DIVISION_ERROR)
 
 
 def convert_boxes(boxes: object, source: str, target: str) -> Float[Array, "*batch 4"]:

@@ -10,7 +10,7 @@ from jax import Array
 
 from anchorjax.batches import as_boxes, first_largest, loop_over_images, per_box
 from anchorjax.errors import InputError
-from anchorjax.geometry import as_float, iou_of
+from anchorjax.geometry import as_float, exceeds, iou_of
 
 
 class Detections(NamedTuple):
@@ -103,7 +103,7 @@ def _greedy(boxes: Array, alive: Array, labels: Array, iou_limit: Array, kept: A
 
     def keep_best(state: tuple[Array, ...]) -> tuple[Array, ...]:
         count, kept, alive, _, best = state
-        rival = (iou_of(corners.T, boxes[best]) > iou_limit) & (labels == labels[best])
+        rival = exceeds(iou_of(corners.T, boxes[best]), iou_limit) & (labels == labels[best])
         alive = jnp.where(rival | (jnp.arange(len(alive)) == best), -jnp.inf, alive)
         return count + 1, kept.at[count].set(best), alive, *first_largest(alive)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import anchorjax as aj
-from anchorjax.search import device
+from anchorjax.search.device import on_cpu
 from tests import reference
 
 JITTED = type(jax.jit(abs))
@@ -45,7 +45,7 @@ def programs(monkeypatch):
             if isinstance(value, JITTED) and not value.__module__.startswith(LIBRARY):
                 calls.setdefault(value, [])
                 monkeypatch.setattr(module, name, recording(value))
-            elif value is device.on_cpu and module is not device:
+            elif value is on_cpu:
                 monkeypatch.setattr(module, name, lambda: False)
     return calls
 

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 import anchorjax as aj
+from anchorjax.search import device, metrics
+from anchorjax.search.objective import Goal
 from anchorjax.search.sampling import thinned
+from anchorjax.search.shapes import Shapes
 from anchorjax.search.space import Boxes
 from tests import reference
 
@@ -21,7 +24,10 @@ def test_a_sample_keeps_the_weights_shares():
 
 
 @pytest.mark.parametrize(("model", "weighted"), [(None, False), ("yolov5", True), ("faster-rcnn", False)])
-def test_memory_does_not_grow_with_a_mapped_array(tmp_path, model, weighted):
+def test_memory_does_not_grow_with_a_mapped_array(tmp_path, monkeypatch, model, weighted):
+    monkeypatch.setattr(
+        metrics, "chunk_length", lambda _: 1 << 14
+    )  # An accelerator's are as long as these arrays.
     block, peaks = reference.boxes(1000), []
     for copies in (1, 1100, 2200):
         wh = np.memmap(tmp_path / f"{copies}.bin", np.float32, "w+", shape=(1000 * copies, 2))
@@ -33,3 +39,23 @@ def test_memory_does_not_grow_with_a_mapped_array(tmp_path, model, weighted):
     assert peaks[2] < peaks[1] + 2e6
     assert result.boxes == 2_200_000
     assert result.metrics[2:4] == pytest.approx(reference.metrics(block, result.anchors)[2:4], abs=2e-3)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_threads_that_feed_an_accelerator_keep_every_box_in_order(monkeypatch, dtype):
+    for module in (device, metrics):
+        monkeypatch.setattr(module, "on_cpu", lambda: False)
+    wh, anchors = reference.boxes(200_000).astype(dtype), np.array([[20.0, 30], [90, 70]])
+    assert aj.evaluate(wh, anchors) == pytest.approx(reference.metrics(wh, anchors), abs=1e-5)
+    matches = metrics.match_each(Goal.checked("iou", 0), Boxes(*wh.T), (Shapes.free(2), anchors))
+    overlap = np.minimum(wh[:, None], anchors).prod(axis=2)
+    best = (overlap / (wh.prod(axis=1)[:, None] + anchors.prod(axis=1) - overlap)).max(axis=1)
+    np.testing.assert_allclose(matches.iou, best, rtol=1e-5)
+
+
+@pytest.mark.parametrize("side", [np.nan, 0, np.inf])
+def test_one_bad_box_among_very_many_is_found(side):
+    wh = np.ones((1_200_000, 2), np.float32)
+    wh[1_199_999, 1] = side
+    with pytest.raises(aj.InputError, match="row 1199999"):
+        aj.fit(wh, model=None)

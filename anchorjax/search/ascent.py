@@ -9,7 +9,7 @@ import numpy as np
 import optax
 from jax import Array, lax
 
-from anchorjax.search.device import as_argument, fold_rows, on_cpu, row_width
+from anchorjax.search.device import as_arguments, fold_rows, on_cpu, row_width
 from anchorjax.search.objective import Goal
 from anchorjax.search.space import LANES, Boxes, Space
 
@@ -66,7 +66,7 @@ def ascend(
     plan[:steps, 0] = _falling(*schedule.temperatures, steps)
     plan[:steps, 1] = _falling(*schedule.rates, steps) if optimizer is None else 1
     optimizer = optimizer or _ADAM
-    problem = jax.tree.map(as_argument, (space, goal, rows, owners))
+    problem = as_arguments((space, goal, rows, owners))
     state = _State(logs, _blank_memory(optimizer, logs), logs, np.full(len(logs), -1, np.float32))
     history = []
     for part in plan.reshape(-1, ROUND, 2):

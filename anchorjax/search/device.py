@@ -1,11 +1,14 @@
 """How work is cut up for the device that JAX will use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+_IN_FLIGHT = 4
 
 
 def current_device() -> Any:
@@ -29,6 +32,36 @@ def as_argument(values: Any) -> np.ndarray:
     """Return a small array as a compiled program takes it fastest: NumPy's, with floats in 32 bits."""
     array = np.asarray(values)
     return array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
+
+
+def as_arguments(tree: Any) -> Any:
+    """Return a pytree of small arrays that several calls will take. An accelerator is sent them once."""
+    tree = jax.tree.map(as_argument, tree)
+    return tree if on_cpu() else jax.device_put(tree)
+
+
+def chunk_length(boxes: int) -> int:
+    """Return how many boxes to score in one call. Each length is a compiled program, so there are few."""
+    if on_cpu():
+        return 1 << 14
+    return 1 << 16 if boxes <= 1 << 19 else 1 << 20
+
+
+def fetch_each(work: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
+    """Return each job's result on the host.
+
+    An accelerator outruns one thread, so a few feed it. Each waits for its result, which bounds the memory.
+    """
+    if on_cpu() or len(jobs) == 1:
+        return jax.device_get([work(job) for job in jobs])
+    device = jax.default_device.value
+
+    def fetch(job: Any) -> Any:
+        with jax.default_device(device):  # Each thread has its own.
+            return jax.device_get(work(job))
+
+    with ThreadPoolExecutor(_IN_FLIGHT) as threads:
+        return list(threads.map(fetch, jobs))
 
 
 def map_rows(function: Callable[[Any], Any], rows: Any, *, in_turn: bool) -> Any:

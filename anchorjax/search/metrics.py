@@ -1,7 +1,8 @@
 """Exact scores, from every box, in chunks of one shape so that no N compiles anything."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -9,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from anchorjax.geometry import LARGEST_SIDE
-from anchorjax.search.device import as_argument, fold_rows, on_cpu, row_width
+from anchorjax.geometry import LARGEST_SIDE, exceeds, reaches
+from anchorjax.search.device import as_arguments, chunk_length, fetch_each, fold_rows, on_cpu, row_width
 from anchorjax.search.objective import THRESHOLDS, Goal, ratios
 from anchorjax.search.space import Boxes, Space
 
@@ -54,10 +55,8 @@ class Matches(NamedTuple):
 
 def tally(goal: Goal, boxes: Boxes, *candidates: Candidate) -> list[Tally]:
     """Score each candidate on all the boxes, in one pass over them."""
-    parts = jax.device_get([sums for sums, _ in _sweep(goal, boxes, candidates)])
-    totals = (
-        np.sum(parts[index :: len(candidates)], axis=0, dtype=float) for index in range(len(candidates))
-    )
+    by_candidate = zip(*_sweep(goal, boxes, candidates, itemgetter(0)), strict=True)
+    totals = (np.sum(chunks, axis=0, dtype=float) for chunks in by_candidate)
     return [
         Tally(Metrics(*(sums[1:6] / sums[0]).tolist()), float(sums[6] / sums[0]), sums[7:]) for sums in totals
     ]
@@ -65,34 +64,34 @@ def tally(goal: Goal, boxes: Boxes, *candidates: Candidate) -> list[Tally]:
 
 def match_each(goal: Goal, boxes: Boxes, candidate: Candidate) -> Matches:
     """Return how each box fares."""
-    chunks = jax.device_get([matches for _, matches in _sweep(goal, boxes, [candidate])])
-    return jax.tree.map(lambda *parts: np.concatenate(parts).ravel()[: len(boxes.w)], *chunks)
+    chunks = _sweep(goal, boxes, [candidate], itemgetter(1))
+    return jax.tree.map(lambda *parts: np.concatenate(parts).ravel()[: len(boxes.w)], *chunks)[0]
 
 
-def _sweep(goal: Goal, boxes: Boxes, candidates: Sequence[Candidate]) -> Iterator[tuple[Array, Matches]]:
-    """Yield each candidate's results for one chunk after another."""
-    cpu = on_cpu()
-    goal, sent = jax.tree.map(as_argument, (goal, candidates))
-    if not cpu:
-        goal, sent = jax.device_put((goal, sent))
-    for chunk in _chunks(boxes, 1 << 14 if cpu else 1 << 20):
-        yield from (_score(space, goal, parameters, chunk, in_turn=cpu) for space, parameters in sent)
+def _sweep(goal: Goal, boxes: Boxes, candidates: Sequence[Candidate], keep: Callable) -> list[list[Any]]:
+    """Return, by chunk and then by candidate, what `keep` takes from the result of `_score`."""
+    size, cpu = chunk_length(len(boxes.w)), on_cpu()
+    goal, sent = as_arguments((goal, candidates))
+    ones = cache(lambda count: _sent(np.ones(count, np.float32), size))
+
+    def score(start: int) -> list[Any]:
+        part = boxes.take(slice(start, start + size))
+        chunk = jax.tree.map(partial(_sent, size=size), part)
+        chunk = chunk._replace(weights=ones(len(part.w))) if part.weights is None else chunk
+        return [keep(_score(space, goal, parameters, chunk, in_turn=cpu)) for space, parameters in sent]
+
+    return fetch_each(score, range(0, len(boxes.w), size))
 
 
-def _chunks(boxes: Boxes, size: int) -> Iterator[Boxes]:
-    """Yield `size` boxes at a time, in float32 on the device. Past the end they have no weight."""
-
-    def sent(column: np.ndarray) -> Array:
+def _sent(column: np.ndarray, size: int) -> Array:
+    """Return `size` float32 numbers on the device, with zeros past the column's end."""
+    is_ready = len(column) == size and column.dtype == np.float32
+    if on_cpu() or not is_ready:  # An accelerator gathers a strided column faster than NumPy does.
         padded = np.empty(size, np.float32)
         with np.errstate(over="ignore"):
             padded[: len(column)], padded[len(column) :] = column, 0
-        return jax.device_put(padded)
-
-    ones = cache(lambda count: sent(np.ones(count, np.float32)))
-    for start in range(0, len(boxes.w), size):
-        part = boxes.take(slice(start, start + size))
-        chunk = jax.tree.map(sent, part)
-        yield chunk._replace(weights=ones(len(part.w))) if part.weights is None else chunk
+        column = padded
+    return jax.device_put(np.asarray(column))
 
 
 @partial(jax.jit, static_argnames="in_turn")
@@ -110,10 +109,21 @@ def _score(
         won, idle = winner[None] == slots, space.idle[:, None]
         trained = 1 - (won & idle).sum(axis=0, dtype=fits.dtype)
         iou, ratio = ious.max(axis=0) * trained, fits.max(axis=0) * trained
-        worth, reached = goal.hard(iou if goal.objective == "iou" else ratio), ratio > THRESHOLDS["ratio"]
-        matched = ((fits > THRESHOLDS["ratio"]) & ~idle).sum(axis=0, dtype=fits.dtype)
+        worth, reached = (
+            goal.hard(iou if goal.objective == "iou" else ratio),
+            exceeds(ratio, THRESHOLDS["ratio"]),
+        )
+        matched = (exceeds(fits, THRESHOLDS["ratio"]) & ~idle).sum(axis=0, dtype=fits.dtype)
         values = jnp.stack(
-            [jnp.ones_like(iou), iou, iou >= THRESHOLDS["iou"], ratio * reached, reached, matched, worth]
+            [
+                jnp.ones_like(iou),
+                iou,
+                reaches(iou, THRESHOLDS["iou"]),
+                ratio * reached,
+                reached,
+                matched,
+                worth,
+            ]
         )
         return [part * boxes.weights[None] for part in (values, won)], Matches(
             iou, ratio, worth, winner.astype(jnp.int32)

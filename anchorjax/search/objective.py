@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from anchorjax.checks import as_real
 from anchorjax.errors import InputError, require_choice
-from anchorjax.geometry import as_float, as_pairs, shape_iou_of, side_ratio_of, sides_of
+from anchorjax.geometry import as_float, as_pairs, exceeds, reaches, shape_iou_of, side_ratio_of, sides_of
 from anchorjax.search.space import Boxes, Sides, Space
 
 THRESHOLDS = {"iou": 0.5, "ratio": 0.25}
@@ -45,7 +45,7 @@ class Goal:
 
     def passes(self, best: Array) -> Array:
         """Return whether each box's best match is past the threshold."""
-        return best >= self.threshold if self.objective == "iou" else best > self.threshold
+        return (reaches if self.objective == "iou" else exceeds)(best, self.threshold)
 
     def hard(self, best: Array) -> Array:
         """Return each box's worth, from its best match."""

@@ -107,10 +107,9 @@ def _merge(keys: np.ndarray, sums: Sequence[np.ndarray] | np.ndarray) -> _Bins:
     # Sorting keys with their index in the low bits is several times as fast as argsort.
     packed = np.sort(keys << 32 | np.arange(len(keys)))
     keys, order = packed >> 32, packed & 0xFFFFFFFF
-    first = np.flatnonzero(np.diff(keys, prepend=-1))
-    return _Bins(
-        keys[first], np.stack([np.add.reduceat(row.take(order), first, dtype=float) for row in sums])
-    )
+    is_first = np.diff(keys, prepend=-1) > 0
+    bin_of = np.cumsum(is_first) - 1
+    return _Bins(keys.compress(is_first), np.stack([np.bincount(bin_of, row.take(order)) for row in sums]))
 
 
 def _rank_cuts(bins: _Bins, most: int) -> np.ndarray:

@@ -19,7 +19,7 @@ from anchorjax.batches import (
     used_length,
 )
 from anchorjax.errors import InputError
-from anchorjax.geometry import as_float, convert_boxes, iou_of
+from anchorjax.geometry import as_float, convert_boxes, iou_of, reaches
 from anchorjax.ssd.coding import as_scaling, encode
 from anchorjax.ssd.parameters import PRIOR_SCALING
 
@@ -118,7 +118,7 @@ def _match_image(boxes: Array, usable: Array, corners: Array, threshold: Array, 
     best, chosen = jnp.zeros_like(corners[0]), jnp.full_like(places, -1)
     if len(boxes):
         best, chosen = jax.lax.fori_loop(0, used_length(usable), offer, (best, chosen))
-    return jnp.where(best >= threshold, chosen, -1)
+    return jnp.where(reaches(best, threshold), chosen, -1)
 
 
 @partial(jax.jit, static_argnames="force_best")

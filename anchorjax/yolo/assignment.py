@@ -10,7 +10,7 @@ from jax import Array
 
 from anchorjax.batches import as_array, as_boxes, over_images, per_box, require_labels, usable_boxes
 from anchorjax.errors import InputError
-from anchorjax.geometry import as_float, shape_iou_of, side_ratio_of
+from anchorjax.geometry import as_float, exceeds, shape_iou_of, side_ratio_of
 from anchorjax.grid import Grid, make_grid, positive_numbers
 from anchorjax.resize import Size, parse_size
 from anchorjax.yolo.coding import Style, as_anchors, choose_style
@@ -137,11 +137,11 @@ def _encode(
 
 def _match_by_iou(sides: tuple[Array, ...], iou_thresh: Array) -> Array:
     iou = shape_iou_of(*sides)
-    return jax.nn.one_hot(iou.argmax(axis=1), iou.shape[1], dtype=bool) | (iou > iou_thresh)
+    return jax.nn.one_hot(iou.argmax(axis=1), iou.shape[1], dtype=bool) | exceeds(iou, iou_thresh)
 
 
 def _match_by_ratio(sides: tuple[Array, ...], anchor_t: Array) -> Array:
-    return side_ratio_of(*sides) > 1 / anchor_t
+    return exceeds(side_ratio_of(*sides), 1 / anchor_t)
 
 
 def _level_targets(centre: Array, wh: Array, matches: Array, anchors: Array, level: _Level) -> LevelTargets:

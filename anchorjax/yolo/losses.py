@@ -11,7 +11,7 @@ from jax import Array
 
 from anchorjax.batches import FARTHEST, as_array, loop_over_images, over_images, require_labels, used_length
 from anchorjax.errors import InputError
-from anchorjax.geometry import as_float, convert_boxes, iou_of
+from anchorjax.geometry import as_float, convert_boxes, exceeds, iou_of
 from anchorjax.yolo.coding import Style, corners_in_cells
 from anchorjax.yolo.records import LevelTargets, Targets, at_cells, held_claims, holders, logits_at_cells
 
@@ -146,7 +146,7 @@ def _loss_v3(heads: tuple[Array, ...], targets: Targets, ignore_thresh: Array) -
         head = _by_slot(head, level)
         logits = jax.lax.stop_gradient(head[..., :4])
         best = loop_over_images(_best_overlap, batch_ndim)(logits, level, targets.boxes, targets.usable)
-        sums = over_images(_v3_sums, batch_ndim)(head, level, targets.labels, best > ignore_thresh)
+        sums = over_images(_v3_sums, batch_ndim)(head, level, targets.labels, exceeds(best, ignore_thresh))
         parts += sums.reshape(-1, 3).mean(axis=0)
     return Loss(parts.sum(), *parts)
 
@@ -156,13 +156,19 @@ def _best_overlap(logits: Array, level: LevelTargets, boxes: Array, usable: Arra
     anchors, boxes = jax.lax.stop_gradient((level.anchors, boxes / level.grid.stride_xy[0]))
     corners = corners_in_cells(logits, anchors, level.style).reshape(-1, 4).T
 
-    def with_box(index: Array, best: Array) -> Array:
-        return jnp.maximum(best, iou_of(corners.T, boxes[index]) * usable[index])
+    def overlap(index: Array) -> Array:
+        return iou_of(corners.T, boxes[index]) * usable[index]
 
-    best = jnp.zeros_like(corners[0])
-    if len(boxes):
-        best = jax.lax.fori_loop(0, used_length(usable), with_box, best)
-    return best.reshape(logits.shape[:-1])
+    def in_turn() -> Array:
+        blank = jnp.zeros_like(corners[0])
+        return jax.lax.fori_loop(0, used_length(usable), lambda i, best: jnp.maximum(best, overlap(i)), blank)
+
+    def at_once() -> Array:  # A GPU waits for the host in each round of a loop whose length it must read.
+        return jax.vmap(overlap)(jnp.arange(len(boxes))).max(axis=0)
+
+    if not len(boxes):
+        return jnp.zeros(logits.shape[:-1])
+    return jax.lax.platform_dependent(cpu=in_turn, default=at_once).reshape(logits.shape[:-1])
 
 
 def _v3_sums(head: Array, level: LevelTargets, labels: Array, ignored: Array) -> Array:

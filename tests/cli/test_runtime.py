@@ -34,7 +34,8 @@ def test_the_cache_survives_company_and_damage(labels, tmp_path):
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:100])
     assert finish(start(labels, tmp_path)) == first == second
-    assert all(entry.stat().st_size > 100 for entry in entries)
+    # Only slow labels leave time to compile the fit's other programs, so those may not be read again.
+    assert min(entry.stat().st_size for entry in tmp_path.rglob("jit__score-*-cache")) > 100
 
 
 def test_an_error_in_the_labels_crosses_from_the_reader(tmp_path):
