@@ -12,6 +12,7 @@ from jax import Array
 from anchorjax.errors import InputError
 
 FARTHEST = 1e9  # No coordinate of a real box comes near this, and its square is far inside float32.
+_FEW = 6  # One row in this many.
 LARGEST_LOG_SIZE = 20.0  # 5e8 anchors wide: past any real box, and its area is still finite.
 
 
@@ -144,6 +145,40 @@ def loop_over_images(function: Callable[..., Any], batch_ndim: int) -> Callable[
 
     together = over_images(function, batch_ndim)
     return lambda *arguments: jax.lax.platform_dependent(*arguments, cpu=in_turn, default=together)
+
+
+def sum_over_masked(function: Callable[..., Array], mask: Array, *columns: Array) -> Array:
+    """Sum the (terms, rows) that a function makes of the columns' rows, over those under a mask of any shape.
+
+    Where few are under it, a CPU picks them out first.
+    """
+    columns = tuple(column.reshape(mask.size, *column.shape[mask.ndim :]) for column in columns)
+    mask, few = mask.ravel(), mask.size // _FEW
+
+    def whole(mask: Array, *columns: Array) -> Array:
+        return jnp.where(mask[None], function(*columns), 0).sum(axis=1)
+
+    def picked(mask: Array, *columns: Array) -> Array:
+        (rows,) = jnp.nonzero(mask, size=few)
+        return whole(jnp.arange(few) < mask.sum(), *(column[rows] for column in columns))
+
+    def either(mask: Array, *columns: Array) -> Array:
+        # Without checkpoints, a gradient would fill the memory of both branches.
+        return jax.lax.cond(mask.sum() <= few, jax.checkpoint(picked), jax.checkpoint(whole), mask, *columns)
+
+    return jax.lax.platform_dependent(mask, *columns, cpu=either if few else whole, default=whole)
+
+
+def unfused(function: Callable[[Array], Any], rows: Array) -> Any:
+    """Call a function where XLA cannot merge it with the reshapes around it: on a CPU, inside a conditional.
+
+    Merged, its innermost loops run over a few anchors and classes, and a CPU does not vectorise them.
+    """
+    return jax.lax.platform_dependent(
+        rows,
+        cpu=lambda rows: jax.lax.cond(jnp.isnan(rows[:1]).any(), function, function, rows),
+        default=function,
+    )
 
 
 def first_largest(values: Array) -> tuple[Array, Array]:

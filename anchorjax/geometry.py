@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jaxtyping import Float
 
@@ -29,13 +30,21 @@ def as_float(values: object) -> Array:
     return array.astype(jnp.promote_types(array.dtype, jnp.float32))
 
 
-def as_rows(values: object, name: str, width: int, *, ndim: int | None = None) -> Array:
-    """Return `as_float(values)`, once its last axis is known to hold `width` numbers."""
-    array = as_float(values)
+def as_rows(values: object, name: str, width: int, *, ndim: int | None = None) -> Any:
+    """Return floats for a jitted function, once their last axis is known to hold `width` numbers."""
+    # Converting takes longer than a small kernel does, and `jit` takes these as they are.
+    array: Any = values if _is_float(values) else as_float(values)
     if array.shape[-1:] != (width,) or ndim not in (None, array.ndim):
         expected = f"(N, {width})" if ndim == 2 else f"(..., {width})"
         raise InputError(f"{name} must have shape {expected}; got {array.shape}")
     return array
+
+
+def _is_float(values: object) -> bool:
+    return (type(values) is np.ndarray or isinstance(values, Array)) and values.dtype in (
+        np.float32,
+        np.float64,
+    )
 
 
 @jax.custom_jvp
@@ -74,7 +83,7 @@ def convert_boxes(boxes: object, source: str, target: str) -> Float[Array, "*bat
     require_choice("source", source, LAYOUTS)
     require_choice("target", target, LAYOUTS)
     array = as_rows(boxes, "boxes", 4)
-    return array if source == target else _convert(array, source, target)
+    return jnp.asarray(array) if source == target else _convert(array, source, target)
 
 
 @partial(jax.jit, static_argnums=(1, 2))
@@ -167,7 +176,7 @@ def placed_iou(boxes_xyxy: object, anchors_wh: object, grid: Grid) -> Float[Arra
     return _all_placed(as_rows(boxes_xyxy, "boxes", 4, ndim=2), as_pairs(anchors_wh, "anchors"), grid)
 
 
-def as_pairs(wh: object, name: str) -> Array:
+def as_pairs(wh: object, name: str) -> Any:
     """Return an (N, 2) array of floats."""
     return as_rows(wh, name, 2, ndim=2)
 

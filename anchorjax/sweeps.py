@@ -25,9 +25,9 @@ from anchorjax.search.space import Boxes
 from anchorjax.search.summary import pool
 from anchorjax.service import TOO_MANY_TINY, tiny_share
 from anchorjax.sweep_plans import counts_to_try, sizes_to_try
-from anchorjax.verdicts import LEAST_GAIN
 
 ANCHOR_COST = 0.01  # What one more anchor must add to the objective: see docs/sweep.md.
+_LEAST_SIZE_GAIN = 0.02  # What a larger input must add to it.
 _MOST_UNSEEN = 1 << 14  # More boxes are pooled, which hardly moves their score.
 
 
@@ -230,8 +230,8 @@ def _best_size(trials: Sequence[Trial]) -> tuple[int, str]:
             f"it is the largest tried, and still {trials[-1].tiny:.0%} of the boxes are tiny. Try larger "
             "inputs, tiling or a finer level."
         )
-    best = int(np.argmax(visible & (scores >= scores[visible].max() - LEAST_GAIN)))
+    best = int(np.argmax(visible & (scores >= scores[visible].max() - _LEAST_SIZE_GAIN)))
     return best, (
         f"it is the smallest input tried at which under {TOO_MANY_TINY:.0%} of the boxes are tiny "
-        f"({trials[best].tiny:.0%}) and no larger one adds over {LEAST_GAIN:g} to the {name}."
+        f"({trials[best].tiny:.0%}) and no larger one adds over {_LEAST_SIZE_GAIN:g} to the {name}."
     )

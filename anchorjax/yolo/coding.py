@@ -1,6 +1,5 @@
 """From a head's logits to boxes and scores, and back."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.batches import LARGEST_LOG_SIZE, as_array, require_positive
+from anchorjax.batches import LARGEST_LOG_SIZE, as_array, require_positive, unfused
 from anchorjax.errors import InputError, require_choice
 from anchorjax.geometry import as_float
 from anchorjax.grid import positive_numbers
@@ -145,8 +144,7 @@ def corners_in_cells(logits: Array, anchors_wh: Array, style: Style) -> Array:
 def _decode(raw: Array, anchors: Array, stride: Array, shape: tuple[int, ...], style: Style) -> Decoded:
     head, stride_xy = as_float(raw).reshape(shape), jnp.broadcast_to(as_float(stride), (2,))
     corners = corners_in_cells(head[..., :4], style.in_cells(anchors, stride_xy), style)
-    rows, score = head.reshape(-1, shape[-1]), partial(_score_rows, softmax=style.region)
-    objectness, scores = jax.lax.platform_dependent(rows, cpu=partial(_unfused, score), default=score)
+    objectness, scores = unfused(partial(_score_rows, softmax=style.region), head.reshape(-1, shape[-1]))
     boxes = corners * jnp.broadcast_to(jnp.tile(stride_xy, 2), corners.shape)
     return Decoded(boxes, objectness.reshape(shape[:-1]), scores.reshape(*shape[:-1], shape[-1] - 5))
 
@@ -155,14 +153,6 @@ def _score_rows(rows: Array, softmax: bool) -> tuple[Array, Array]:
     objectness = jax.nn.sigmoid(rows[:, 4])
     classes = jax.nn.softmax(rows[:, 5:]) if softmax else jax.nn.sigmoid(rows[:, 5:])
     return objectness, objectness[:, None] * classes
-
-
-def _unfused(function: Callable[[Array], Any], rows: Array) -> Any:
-    """Call a function where XLA cannot merge it with the reshapes around it: inside a conditional.
-
-    Merged, its innermost loops run over a few anchors and classes, and a CPU does not vectorise them.
-    """
-    return jax.lax.cond(jnp.isnan(rows[:1, 0]).any(), function, function, rows)
 
 
 def _logit(share: Array) -> Array:

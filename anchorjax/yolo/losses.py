@@ -9,7 +9,16 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.batches import FARTHEST, as_array, loop_over_images, over_images, require_labels, used_length
+from anchorjax.batches import (
+    FARTHEST,
+    as_array,
+    loop_over_images,
+    over_images,
+    require_labels,
+    sum_over_masked,
+    unfused,
+    used_length,
+)
 from anchorjax.errors import InputError
 from anchorjax.geometry import as_float, convert_boxes, exceeds, iou_of
 from anchorjax.yolo.coding import Style, corners_in_cells
@@ -203,31 +212,45 @@ def _classes_of_claimants(level: LevelTargets, holder: Array, labels: Array, cla
 def _loss_v5(
     heads: tuple[Array, ...], targets: Targets, gains: tuple[Array, ...], balance: Array, smoothing: Array
 ) -> Loss:
-    parts, images = jnp.zeros(3), math.prod(targets.batch_shape)
-    each = over_images(partial(_v5_sums, smoothing=smoothing), len(targets.batch_shape))
+    parts = jnp.zeros(3)
     for head, level, weight in zip(heads, targets.levels, balance, strict=True):
         head = _by_slot(head, level)
-        box, objectness, classes = each(head, level, targets.labels).reshape(-1, 3).sum(axis=0)
-        claims, slots = jnp.maximum(level.claims.sum(), 1), math.prod(head.shape[:-1])
-        parts += jnp.stack([box / claims, weight * objectness / slots, classes / claims])
-    parts *= jnp.array(gains) * images
+        claims = over_images(_list_claims, len(targets.batch_shape))(head, level, targets.labels)
+        each = partial(_v5_sums, style=level.style, smoothing=smoothing)
+        box, hits, classes = sum_over_masked(each, *claims)
+        # Cross-entropy is softplus(x) − target·x, and the target is 0 in all but the held slots.
+        objectness = (unfused(_softplus, _bounded(head[..., 4]).ravel()).sum() - hits) / head[..., 4].size
+        count = jnp.maximum(level.claims.sum(), 1)
+        parts += jnp.stack([box / count, weight * objectness, classes / count])
+    parts *= jnp.array(gains) * math.prod(targets.batch_shape)
     return Loss(parts.sum(), *parts)
 
 
-def _v5_sums(head: Array, level: LevelTargets, labels: Array, smoothing: Array) -> Array:
-    box_logits, claimed, class_logits = map(
-        _bounded, jnp.split(logits_at_cells(head, level), [4, 5], axis=-1)
+def _list_claims(head: Array, level: LevelTargets, labels: Array) -> tuple[Array, ...]:
+    """Return one image's (K, N, A) claims, and each one's logits, box, anchor, label and if it holds."""
+    shape = level.claims.shape
+    return (
+        level.claims,
+        logits_at_cells(head, level),
+        jnp.broadcast_to(level.boxes[:, :, None], (*shape, 4)),
+        jnp.broadcast_to(level.anchors, (*shape, 2)),
+        jnp.broadcast_to(labels[:, None], shape),
+        held_claims(level),
     )
-    ciou = _ciou(level.style.to_box(box_logits, level.anchors), level.boxes[:, :, None])
-    # Cross-entropy is softplus(x) − target·x, and the target is 0 in all but the held slots.
-    quality = jax.lax.stop_gradient(jnp.maximum(ciou, 0))
-    objectness = _softplus(_bounded(head[..., 4])).sum()
-    objectness -= _masked_sum(quality * claimed[..., 0], held_claims(level))
-    classes, count = jnp.zeros(()), class_logits.shape[-1]
+
+
+def _v5_sums(
+    logits: Array, boxes: Array, anchors: Array, labels: Array, held: Array, *, style: Style, smoothing: Array
+) -> Array:
+    """Return the (3, claims) box loss, objectness logit × its target, and class loss."""
+    box_logits, claimed, class_logits = map(_bounded, jnp.split(logits, [4, 5], axis=-1))
+    ciou = _ciou(style.to_box(box_logits, anchors), boxes)
+    quality = jnp.where(held, jax.lax.stop_gradient(jnp.maximum(ciou, 0)), 0)
+    classes, count = jnp.zeros_like(ciou), class_logits.shape[-1]
     if count > 1:
-        wanted = jax.nn.one_hot(labels[None, :, None], count) * (1 - smoothing) + smoothing / 2
-        classes = _masked_sum(_class_loss(class_logits, wanted, level.style), level.claims) / count
-    return jnp.stack([_masked_sum(1 - ciou, level.claims), objectness, classes])
+        wanted = jax.nn.one_hot(labels, count) * (1 - smoothing) + smoothing / 2
+        classes = _class_loss(class_logits, wanted, style) / count
+    return jnp.stack([1 - ciou, quality * claimed[..., 0], classes])
 
 
 def _ciou(predicted: Array, wanted: Array) -> Array:

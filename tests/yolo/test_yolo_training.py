@@ -177,3 +177,20 @@ def test_an_accelerator_reads_the_same_logits_with_the_same_gradient(count):
     logits, slope = jax.jit(both)(head)
     np.testing.assert_array_equal(logits, head[row, column])
     np.testing.assert_allclose(slope, expected, rtol=1e-5)
+
+
+def test_padding_changes_neither_the_v5_loss_nor_its_gradient():
+    """With much padding a CPU picks the claims out, and without it does not."""
+    rng = np.random.default_rng(0)
+    corners = rng.uniform(0, 40, (2, 6, 2))
+    boxes, labels = np.concatenate([corners, corners + 20], axis=-1), rng.integers(3, size=(2, 6))
+    heads = [rng.standard_normal((2, 64 // s, 96 // s, 2, 8), np.float32) for s in STRIDES]
+    results = []
+    for more in (0, 50):
+        padded = (np.pad(each, [(0, 0), (more, 0), (0, 0)][: each.ndim]) for each in (boxes, labels))
+        mask = np.pad(labels >= 0, [(0, 0), (more, 0)])
+        targets = yolo.encode(*padded, ANCHORS, STRIDES, SIZE, "v5", mask=mask)
+        assert all((level.claims.mean() < 0.1) == bool(more) for level in targets.levels)
+        results.append(jax.jit(jax.value_and_grad(lambda x, t: yolo.loss_v5(x, t).total))(heads, targets))
+    for pair in zip(*map(jax.tree.leaves, results), strict=True):
+        np.testing.assert_allclose(*pair, rtol=1e-4, atol=1e-7)
