@@ -1,6 +1,6 @@
 """Say whether new anchors are worth having."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 import jax
@@ -14,11 +14,11 @@ from anchorjax.fitting import search
 from anchorjax.holdout import LEAST_BOXES, LEAST_GROUPS, hold_out
 from anchorjax.problem import Options, Problem, pose
 from anchorjax.scoring import holding
-from anchorjax.search.metrics import match_each
+from anchorjax.search.metrics import Candidate, match_each, tally
 from anchorjax.search.space import Boxes, Space
 from anchorjax.search.summary import scale_factors
 
-LEAST_GAIN = 0.02  # Of the objective: see docs/verdict.md.
+LEAST_GAIN = 0.05  # Of the objective: see docs/verdict.md.
 _SCALED_BOXES = 1 << 16
 
 
@@ -57,7 +57,8 @@ def verdict(
 
     Anchors that their level cannot serve are replaced. Otherwise the fit must gain on images that it did not
     see: the data set's validation split, or else each half of its independent groups in turn. The whole
-    interval of that gain must be above `LEAST_GAIN`, so noise and tiny sets say "keep".
+    interval of that gain must be above `LEAST_GAIN`, so noise and tiny sets say "keep". So do a YOLO's
+    anchors that match nearly every box already.
     """
     return judge(pose(data, holding(model, anchors, k), **options), options, seed, group_by)
 
@@ -86,7 +87,18 @@ def judge(problem: Problem, options: Options, seed: int, group_by: str | None = 
         ]
     )
     weights = Boxes.joined([unseen.boxes for _, unseen in held.splits]).weights
-    return _decide(gains, weights, held.groups, held.name)
+    found, ample = _decide(gains, weights, held.groups, held.name), problem.detector.ample_recall
+    if found.verdict == "replace" and ample and (recall := _least_recall(problem, present)) >= ample:
+        reason = (
+            f"the present anchors already match {recall:.0%} of the boxes with an IoU of 0.5. A fit adds "
+            f"{found.gain:.3f} to the objective, but a closer match than that has trained no better detector."
+        )
+        return replace(found, verdict="keep", reason=reason)
+    return found
+
+
+def _least_recall(problem: Problem, candidate: Candidate) -> float:
+    return min(tally(problem.goal, view, candidate)[0].metrics.recall for view in problem.at_every_input())
 
 
 def _worth(problem: Problem, space: Space, parameters: np.ndarray) -> np.ndarray:

@@ -198,7 +198,7 @@ def test_bad_input_gets_one_message(wh, options, message):
 
 
 @pytest.mark.parametrize(
-    ("model", "floor"), [("yolov3", 4), ("yolov4-tiny", 4), ("yolov4", 2), ("yolov5", 2)]
+    ("model", "floor"), [("yolov3", 3), ("yolov4-tiny", 3), ("yolov4", 2), ("yolov5", 2)]
 )
 def test_small_boxes_stay_on_the_finest_level_where_a_box_trains_one_anchor_alone(model, floor):
     wh = np.exp(np.random.default_rng(0).normal(3.2, 0.5, (2000, 2)))

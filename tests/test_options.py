@@ -64,7 +64,7 @@ def test_pins_that_cannot_be_kept(pins, message):
 @pytest.mark.parametrize("by", ["level", "quantile"])
 def test_each_band_is_fitted_to_its_own_boxes(by):
     sizes = np.sqrt(WH.prod(1))
-    cuts = np.sqrt([96 * 32, 192 * 64]) if by == "level" else np.quantile(sizes, [1 / 3, 2 / 3])
+    cuts = np.sqrt([96 * 48, 192 * 96]) if by == "level" else np.quantile(sizes, [1 / 3, 2 / 3])
     result = aj.fit(WH, model="yolov3", group_by=by, scale_jitter=0)
     assert [group.boxes for group in result.groups] == np.bincount(np.searchsorted(cuts, sizes)).tolist()
     finest = WH[sizes <= cuts[0]]

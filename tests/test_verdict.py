@@ -7,7 +7,7 @@ from scipy import stats
 import anchorjax as aj
 from anchorjax.holdout import independent_groups
 from anchorjax.problem import pose
-from anchorjax.verdicts import student_quantile
+from anchorjax.verdicts import LEAST_GAIN, student_quantile
 from tests import reference
 
 TINY = reference.boxes(2000, sizes=(4, 10))
@@ -30,6 +30,15 @@ def test_a_real_gain_says_replace_and_a_second_fit_keep():
     )
     assert found.interval[0] - 0.003 < true_gain < found.interval[1] + 0.003
     assert aj.verdict(TINY, result.detector).verdict == "keep"
+
+
+def test_anchors_that_match_nearly_every_box_are_kept_whatever_a_fit_gains():
+    cells = 60 * np.exp(np.random.default_rng(0).normal(0, 0.03, (2000, 2)))
+    found = aj.verdict(cells)
+    assert (found.verdict, found.interval[0] > LEAST_GAIN) == ("keep", True)
+    assert "already match 100%" in found.reason
+    assert aj.verdict(np.vstack([cells, TINY[:400] / 2])).verdict == "replace"
+    assert aj.verdict(cells, other_sizes=[32]).verdict == "replace"
 
 
 def test_anchors_out_of_range_are_replaced_however_well_they_match():

@@ -35,6 +35,7 @@ class Detector:
     """
 
     start_name: ClassVar[str] = "start"  # What reports call the best start of a search.
+    ample_recall: ClassVar[float | None] = None  # With this recall, closer anchors train no better.
 
     name: str
     resize: Resize

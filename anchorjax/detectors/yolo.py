@@ -18,9 +18,7 @@ if TYPE_CHECKING:
 
 # An anchor on stride s keeps √(w·h) between these multiples of s: see docs/method.md.
 LEAST_CELLS, MOST_CELLS = 2, 12
-LEAST_CELLS_ALONE = (
-    4  # A fit's floor where a box trains one anchor alone, and so is lost to the finer levels.
-)
+LEAST_CELLS_ALONE = 3  # The floor of a fit where a box trains only its best anchor.
 LEAST_SIDE = 1.0
 
 
@@ -51,6 +49,7 @@ class Yolo(Detector):
     """
 
     start_name: ClassVar[str] = "K-means++"
+    ample_recall: ClassVar[float | None] = 0.95
 
     scale_jitter: float = 0.5
     framework: str = "darknet"

@@ -209,6 +209,6 @@ def test_every_sample_round_trips_and_is_then_kept(tmp_path, shared_data):
         assert aj.verdict(wh, model=read_model(path)).verdict == "keep"
 
 
-@pytest.mark.parametrize(("line", "floor"), [("", 4), ("iou_thresh=1\n", 4), ("iou_thresh = .213\n", 2)])
+@pytest.mark.parametrize(("line", "floor"), [("", 3), ("iou_thresh=1\n", 3), ("iou_thresh = .213\n", 2)])
 def test_iou_thresh_lowers_the_floor_of_the_coarser_levels(tmp_path, line, floor):
     assert read(tmp_path, two_heads(fine=head("0,1,2") + line)).size_ranges()[1, 0] == floor * 32

@@ -205,7 +205,7 @@ def test_weights_the_verdict_and_refinement_work_here_too():
     plain, balanced = aj.fit(data, **options), aj.fit(data, weights="balanced", **options)
     rare = [aj.breakdown(data, result.detector).classes[1].mean_iou for result in (plain, balanced)]
     assert rare[1] > rare[0] + 0.02
-    assert aj.verdict(data, weights="balanced", **options).verdict == "replace"
+    assert aj.verdict(data, weights="balanced", **options).gain > aj.verdict(data, **options).gain + 0.02
     assert aj.verdict(data, plain.detector).verdict == "keep"
     refined = aj.refine(data, steps=30, **options)
     assert refined.score > refined.start.score
