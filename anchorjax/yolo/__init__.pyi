@@ -1,15 +1,15 @@
 from .assignment import encode as encode
 from .coding import Decoded as Decoded
 from .coding import decode as decode
+from .darknet_loss import loss_v3 as loss_v3
 from .heads import channels_last as channels_last
 from .inference import detect as detect
 from .inference import to_image as to_image
 from .losses import Loss as Loss
-from .losses import loss_v3 as loss_v3
-from .losses import loss_v5 as loss_v5
 from .records import DenseTargets as DenseTargets
 from .records import LevelTargets as LevelTargets
 from .records import Targets as Targets
 from .shared import Detections as Detections
 from .shared import nms as nms
 from .shared import pad as pad
+from .yolov5_loss import loss_v5 as loss_v5

@@ -118,7 +118,7 @@ def read_once(head: Array, level: LevelTargets) -> Array:
     first = (jnp.diff(cells[order], prepend=-1) > 0)[:, None, None]
     rows = jnp.where(first, head.reshape(-1, *head.shape[2:])[cells[order]], 0)
     _, rows = jax.lax.associative_scan(
-        lambda left, right: (left[0] | right[0], jnp.where(*right, left[1])), (first, rows)
+        lambda left, right: (left[0] | right[0], jnp.where(right[0], right[1], left[1])), (first, rows)
     )
     return rows[jnp.argsort(order)].reshape(*level.cells.shape[:2], *head.shape[2:])
 
