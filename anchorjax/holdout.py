@@ -37,15 +37,17 @@ class HeldOut(NamedTuple):
 
 def hold_out(problem: Problem, options: Options) -> HeldOut:
     """Split a problem that was posed with `options`: by its validation split, or else into halves."""
-    if (unseen := _validation(problem, options)) and _is_enough(groups := independent_groups(unseen)):
+    try:
+        unseen, name = _validation(problem, options), "held-out images"
+    except InputError as error:
+        unseen, name = None, f"held-out images (the validation split is of no use: {error})"
+    if unseen and _is_enough(groups := independent_groups(unseen)):
         return HeldOut([(problem, unseen)], groups, "the validation split")
     groups = independent_groups(problem)
     halves = [np.flatnonzero(groups % 2 == half) for half in (0, 1)]
     even, odd = map(problem.take, halves)
     usable = _is_enough(groups) and even.has_weight and odd.has_weight
-    return HeldOut(
-        [(odd, even), (even, odd)] if usable else [], groups[np.concatenate(halves)], "held-out images"
-    )
+    return HeldOut([(odd, even), (even, odd)] if usable else [], groups[np.concatenate(halves)], name)
 
 
 def _is_enough(groups: np.ndarray) -> bool:
@@ -53,15 +55,13 @@ def _is_enough(groups: np.ndarray) -> bool:
 
 
 def _validation(problem: Problem, options: Options) -> Problem | None:
-    """Return the same problem on the validation split, if it is usable and the weights reach it."""
+    """Return the same problem on the validation split, if it has new images and the weights reach it."""
     weights = options.get("weights")
     if problem.data is None or not (weights is None or isinstance(weights, str)):
         return None
-    try:
-        data = problem.data.validation()
-        return None if data is None else pose(_unseen(data, problem.data), problem.detector, **options)
-    except InputError:
+    if (data := problem.data.validation()) is None or not len(data := _unseen(data, problem.data)):
         return None
+    return pose(data, problem.detector, **options)
 
 
 def _unseen(data: Dataset, train: Dataset) -> Dataset:

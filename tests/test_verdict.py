@@ -125,6 +125,13 @@ def test_the_validation_split_decides_if_there_is_one(tmp_path):
     assert (found.verdict, "validation" in found.reason, found.gain < 0) == ("keep", True, True)
     assert aj.verdict(aj.load(tmp_path / "labels" / "train"), "yolov3").verdict == "replace"
 
+    for file in (tmp_path / "labels" / "val").iterdir():
+        file.write_text("0 .5 .5 .2 .2\n0 .5 .5 wide .2\n")
+    found = aj.verdict(aj.load(tmp_path / "data.yaml"), "yolov3")
+    assert found.verdict == "replace"
+    assert "the validation split is of no use" in found.reason
+    assert "0.txt" in found.reason
+
 
 @pytest.mark.parametrize("degrees", [3, 5, 10, 39])
 def test_the_quantile_is_students(degrees):

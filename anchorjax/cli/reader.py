@@ -6,8 +6,9 @@ import signal
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from anchorjax.errors import InputError
 
@@ -27,26 +28,34 @@ def read_during(read: Callable[[], "Dataset"], *chores: Callable[[], object]) ->
         if not ours.poll(0.02):
             chore()
     try:
-        outcome = ours.recv()
+        data, validation = ours.recv()
     except (EOFError, OSError):
         return read()  # The reader died: let it do so here, where the cause shows.
+    return replace(_unpacked(data), read_validation=partial(_unpacked, validation))
+
+
+def _unpacked(outcome: Any) -> Any:
     if isinstance(outcome, InputError):
         raise outcome
-    data, validation = outcome
-    return replace(data, read_validation=lambda: validation)
+    return outcome
 
 
 def _send(read: Callable[[], "Dataset"], unused: Connection, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The command hears it, and ends this process.
     unused.close()
     with contextlib.suppress(Exception):
-        try:
-            data, validation = read(), None
-        except InputError as error:
-            pipe.send(InputError(str(error)))
-            return
-        with contextlib.suppress(InputError):
-            validation = data.validation()
-        pipe.send(
-            [None if each is None else replace(each, read_validation=None) for each in (data, validation)]
-        )
+        data = _attempt(read)
+        validation = None if isinstance(data, InputError) else _attempt(data.validation)
+        pipe.send([_packed(data), _packed(validation)])
+
+
+def _attempt(read: Callable[[], Any]) -> Any:
+    try:
+        return read()
+    except InputError as error:
+        return InputError(str(error))
+
+
+def _packed(outcome: Any) -> Any:
+    """Return what can be pickled: a data set's way of reading its validation split cannot."""
+    return outcome if isinstance(outcome, InputError | None) else replace(outcome, read_validation=None)
