@@ -66,9 +66,10 @@ def assert_usable(anchors, k):
         assert (np.abs(a - b) / np.maximum(a, b)).max() >= 0.02, (a, b)
 
 
-def assert_in_range(levels):
+def assert_in_range(levels, cells=2, side_cells=0):
     for index, level in enumerate(levels):
         sizes = np.sqrt(level.anchors.prod(1))
         assert (level.anchors >= 1).all()
-        assert index == 0 or (sizes >= 2 * level.stride).all()
+        assert index == 0 or (sizes >= cells * level.stride).all()
+        assert index == 0 or (level.anchors >= side_cells * level.stride).all()
         assert index == len(levels) - 1 or (sizes <= 12 * level.stride).all()

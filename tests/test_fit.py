@@ -9,6 +9,7 @@ from tests import reference
 
 WH = reference.boxes(3000)
 YOLOS = [name for name in aj.PRESETS if name.startswith("yolo")]
+FLOORS = {"yolov4": [2], "yolov5": [1, 1], "yolov5-p6": [1, 1], "yolov7": [1, 1]}
 
 
 @pytest.mark.parametrize("n", [1, 777, 40_000])
@@ -55,7 +56,7 @@ def test_every_preset_gives_usable_levels_and_true_figures(model, sizes):
     wh, detector = reference.boxes(1000, sizes=sizes), aj.PRESETS[model]
     result = aj.fit(wh, model=model)
     reference.assert_usable(result.anchors, sum(detector.counts))
-    reference.assert_in_range(result.levels)
+    reference.assert_in_range(result.levels, *FLOORS.get(model, [3]))
     np.testing.assert_array_equal(result.anchors, [[float(f"{x:.2f}") for x in wh] for wh in result.anchors])
     assert (np.diff(result.anchors.prod(1)) >= 0).all()
     for scored in (result, result.baseline):
@@ -102,7 +103,7 @@ AWKWARD = {
 def test_awkward_sets_give_usable_anchors(name, model):
     result = aj.fit(AWKWARD[name], model=model)
     reference.assert_usable(result.anchors, 9)
-    reference.assert_in_range(result.levels)
+    reference.assert_in_range(result.levels, *FLOORS.get(model, [3]))
     assert np.isfinite(result.metrics).all()
 
 
@@ -197,9 +198,7 @@ def test_bad_input_gets_one_message(wh, options, message):
         aj.fit(wh, **options)
 
 
-@pytest.mark.parametrize(
-    ("model", "floor"), [("yolov3", 3), ("yolov4-tiny", 3), ("yolov4", 2), ("yolov5", 2)]
-)
+@pytest.mark.parametrize(("model", "floor"), [("yolov3", 3), ("yolov4-tiny", 3), ("yolov4", 2)])
 def test_small_boxes_stay_on_the_finest_level_where_a_box_trains_one_anchor_alone(model, floor):
     wh = np.exp(np.random.default_rng(0).normal(3.2, 0.5, (2000, 2)))
     second = aj.fit(wh, model=model).levels[1]
@@ -213,3 +212,23 @@ def test_stock_anchors_under_a_fits_floor_are_no_fault_and_refine_stays_by_them(
     refined = aj.refine(wh, model="yolov3")
     assert refined.score >= refined.start.score
     np.testing.assert_allclose(np.sort(refined.anchors, axis=0), np.sort(stock, axis=0), rtol=0.05)
+
+
+@pytest.mark.parametrize("aspect", [6, 40, 1 / 40])
+def test_long_thin_boxes_get_no_anchor_thinner_than_its_cell_and_levels_that_yolov5_keeps(aspect):
+    wh = reference.boxes(2000, sizes=(20, 90)) * np.sqrt([aspect, 1 / aspect])
+    result = aj.fit(wh, model="yolov5")
+    reference.assert_in_range(result.levels, 1, 1)
+    first, *_, last = (level.anchors.prod(axis=1).mean() for level in result.levels)
+    assert first < last
+    assert aj.verdict(wh, result.detector).verdict == "keep"
+    assert "each side" in aj.verdict(wh, anchors=aj.fit(wh, model=None).anchors).reason
+
+
+def test_an_anchor_too_thin_for_the_next_level_stays_on_its_own_whatever_its_area():
+    anchors = np.array(
+        [[6, 7], [18, 7], [46, 8], [31, 16], [62, 16], [122, 16], [44, 32], [133, 32], [88, 129]]
+    )
+    wh = anchors.repeat(50, axis=0) * np.exp(np.random.default_rng(0).normal(0, 0.01, (450, 2)))
+    np.testing.assert_allclose(aj.refine(wh, anchors, model="yolov5").anchors, anchors, rtol=0.02)
+    np.testing.assert_allclose(aj.fit(wh, scale_jitter=0).anchors, anchors, rtol=0.02)

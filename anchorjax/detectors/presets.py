@@ -9,7 +9,7 @@ from pathlib import Path
 from anchorjax.detectors.protocol import Detector
 from anchorjax.detectors.pyramid import Pyramid
 from anchorjax.detectors.ssd import MobileNetSsd, Ssd
-from anchorjax.detectors.yolo import LEAST_CELLS, Yolo, parse_anchors
+from anchorjax.detectors.yolo import IOU_THRESH, SIDE_RATIO, Yolo, parse_anchors
 from anchorjax.errors import InputError
 from anchorjax.pyramid.parameters import STYLES
 from anchorjax.resize import Resize, Size
@@ -34,7 +34,7 @@ def _darknet(name: str, size: int, strides: tuple[int, ...], anchors: str, unit:
 def _ultralytics(name: str, size: int, strides: tuple[int, ...], anchors: str) -> Yolo:
     resize = Resize("letterbox", (size, size))
     model = Yolo(name=name, resize=resize, strides=strides, objective="ratio", framework="yolov5")
-    return replace(model, least_cells=LEAST_CELLS).with_anchors(anchors)
+    return replace(model, floor=SIDE_RATIO).with_anchors(anchors)
 
 
 def _ssd(name: str, stock: Parameters, *frameworks: str, kind: type[Ssd] = Ssd) -> Ssd:
@@ -71,7 +71,7 @@ PRESETS: dict[str, Detector] = {
         _darknet("yolov2", 416, (32,), _V2_CELLS, unit=32),
         _darknet("yolov3", 416, (8, 16, 32), _V3),
         _darknet("yolov3-tiny", 416, (16, 32), _TINY),
-        replace(_darknet("yolov4", 608, (8, 16, 32), _V4), least_cells=LEAST_CELLS),  # It has iou_thresh.
+        replace(_darknet("yolov4", 608, (8, 16, 32), _V4), floor=IOU_THRESH),
         _darknet("yolov4-tiny", 416, (16, 32), _TINY),
         _ultralytics("yolov5", 640, (8, 16, 32), _V3),
         _ultralytics("yolov5-p6", 1280, (8, 16, 32, 64), _P6),

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -16,10 +16,26 @@ if TYPE_CHECKING:
     from anchorjax.search.shapes import Shapes
     from anchorjax.search.space import Space
 
-# An anchor on stride s keeps √(w·h) between these multiples of s: see docs/method.md.
-LEAST_CELLS, MOST_CELLS = 2, 12
-LEAST_CELLS_ALONE = 3  # The floor of a fit where a box trains only its best anchor.
+MOST_CELLS = 12  # The greatest √(w·h) of an anchor, in strides.
 LEAST_SIDE = 1.0
+
+
+class Floor(NamedTuple):
+    """How small an anchor may be, in strides, on all levels but the finest: see docs/method.md.
+
+    Attributes:
+        fitted: The least √(w·h) of a fitted anchor.
+        served: The least √(w·h) of one that is not at fault.
+        side: The least width and height of both.
+    """
+
+    fitted: float
+    served: float
+    side: float = 0
+
+
+# By the trainer's rule. The fewer anchors a box trains, the more it loses on a coarse level.
+BEST_ANCHOR, IOU_THRESH, SIDE_RATIO = Floor(3, 2), Floor(2, 2), Floor(1, 1, side=1)
 
 
 def parse_anchors(text: str) -> np.ndarray:
@@ -45,7 +61,7 @@ class Yolo(Detector):
         idle: Which of those, counted through the levels, no head trains: a box that prefers one is lost.
         defect: What its config gets wrong and a rewrite mends, if anything.
         pinned: (width, height) pairs that must be among the fitted anchors.
-        least_cells: The least √(w·h) of a fitted anchor, in strides, on all levels but the finest.
+        floor: How small an anchor may be for its level.
     """
 
     start_name: ClassVar[str] = "K-means++"
@@ -58,7 +74,7 @@ class Yolo(Detector):
     idle: tuple[int, ...] = ()
     defect: str | None = None
     pinned: tuple[tuple[float, float], ...] = ()
-    least_cells: float = LEAST_CELLS_ALONE
+    floor: Floor = BEST_ANCHOR
 
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit, shared equally among the levels."""
@@ -109,9 +125,11 @@ class Yolo(Detector):
         """Return this detector with its floor lowered to the present anchors, as far as levels can serve."""
         coarser = zip(self.strides[1:], self.anchors[1:], strict=False)
         cells = [math.sqrt(w * h) / stride for stride, level in coarser for w, h in level]
-        return replace(
-            self, least_cells=min(self.least_cells, max(min(cells, default=math.inf), LEAST_CELLS))
-        )
+        return self._lowered(min(cells, default=math.inf))
+
+    def _lowered(self, cells: float) -> Self:
+        fitted = min(self.floor.fitted, max(cells, self.floor.served))
+        return replace(self, floor=self.floor._replace(fitted=fitted))
 
     def _pairs(self, anchors: object, name: str) -> np.ndarray:
         pairs = as_sizes(parse_anchors(anchors) if isinstance(anchors, str) else anchors, name).astype(float)
@@ -121,9 +139,14 @@ class Yolo(Detector):
     def size_ranges(self) -> np.ndarray:
         """Return the least and the greatest √(w·h) of each level."""
         strides = np.array(self.strides or (1,), dtype=float)
-        least, most = self.least_cells * strides, MOST_CELLS * strides
+        least, most = self.floor.fitted * strides, MOST_CELLS * strides
         least[0], most[-1] = 0, math.inf
         return np.stack([least, most], axis=1)
+
+    def least_sides(self) -> np.ndarray:
+        """Return the least width and height on each level."""
+        coarser = (max(self.floor.side * stride, LEAST_SIDE) for stride in self.strides[1:])
+        return np.array([LEAST_SIDE if self.strides else 0, *coarser], float)
 
     def level_cuts(self) -> np.ndarray:
         """Return the √(w·h) between each level and the next: the middle of what both can serve."""
@@ -135,10 +158,11 @@ class Yolo(Detector):
         from anchorjax.search.shapes import Shapes
 
         counts = self.with_counts(self.counts).counts
-        space = Shapes.within(self.size_ranges(), counts, least_side=LEAST_SIDE if self.strides else 0)
+        space = Shapes.within(self.size_ranges(), counts, self.least_sides())
         for pin in sorted(self.pinned, key=math.prod):
             size, (least, most) = math.sqrt(math.prod(pin)), space.size_ranges.T
-            slots = np.flatnonzero((least <= size) & (size <= most) & ~space.pins.any(axis=1))
+            serves = (least <= size) & (size <= most) & (space.least_sides[:, 0] <= min(pin))
+            slots = np.flatnonzero(serves & ~space.pins.any(axis=1))
             if not len(slots):
                 raise InputError(
                     f"no level that can serve the pinned anchor {pin[0]:g},{pin[1]:g} has room for it"
@@ -165,20 +189,20 @@ class Yolo(Detector):
 
     def fault(self) -> str | None:
         """Name the present anchors that are outside their level's range, or else the config's defect."""
-        served = replace(self, least_cells=LEAST_CELLS).size_ranges()
+        levels = zip(
+            self.strides, self._lowered(0).size_ranges(), self.least_sides(), self.anchors, strict=False
+        )
         strays = [
-            (w, h, stride, f"at least {least:g}" if math.sqrt(w * h) < least else f"at most {most:g}")
-            for stride, (least, most), level in zip(self.strides, served, self.anchors, strict=False)
+            f"{w:g},{h:g} is on stride {stride}, where {bound}"
+            for stride, (least, most), side, level in levels
             for w, h in level
-            if not least / SLACK <= math.sqrt(w * h) <= most * SLACK
+            if (bound := _broken_bound(w, h, least, most, side if stride > self.strides[0] else 0))
         ]
         if not strays:
             return self.defect
-        w, h, stride, bound = strays[-1]
         return (
             f"{len(strays)} of the present anchors lie outside their level's range, which trains a worse "
-            f"detector however well they match: {w:g},{h:g} is on stride {stride}, where √(w·h) should be "
-            f"{bound}."
+            f"detector however well they match: {strays[-1]}."
         )
 
     def discards(self, w: np.ndarray, h: np.ndarray) -> np.ndarray:
@@ -193,9 +217,17 @@ class Yolo(Detector):
         if len(self.strides) < 2:
             return None
         return self.broad_sizes(
-            max(math.sqrt(math.prod(self.resize.size_wh)), 2 * self.least_cells * self.strides[-1])
+            max(math.sqrt(math.prod(self.resize.size_wh)), 2 * max(self.floor.fitted, 2) * self.strides[-1])
         )
 
     def settings(self, space: "Space", parameters: np.ndarray) -> dict[str, Any]:
         """Return the anchors of each level."""
         return {"anchors": [parameters[space.levels == level].tolist() for level in np.unique(space.levels)]}
+
+
+def _broken_bound(w: float, h: float, least: float, most: float, side: float) -> str | None:
+    if min(w, h) < side / SLACK:
+        return f"each side should be at least {side:g}"
+    if (size := math.sqrt(w * h)) < least / SLACK:
+        return f"√(w·h) should be at least {least:g}"
+    return f"√(w·h) should be at most {most:g}" if size > most * SLACK else None

@@ -27,20 +27,20 @@ class Shapes(NamedTuple):
         size_ranges: (k, 2) the least and the greatest √(w·h) of each anchor.
         pins: (k, 2) the value of each anchor that may not move, and zeros for the others.
         idle: (k,) whether each anchor is on no head.
-        least_side: No side is shorter.
+        least_sides: (k, 1) the least width and height of each anchor.
     """
 
     levels: Any
     size_ranges: Any
     pins: Any
     idle: Any
-    least_side: Any
+    least_sides: Any
 
     @classmethod
-    def within(cls, size_ranges: np.ndarray, counts: Sequence[int], *, least_side: float) -> Self:
-        """Return `counts` anchors on each level, with a row of `size_ranges` for each level."""
+    def within(cls, size_ranges: np.ndarray, counts: Sequence[int], least_sides: np.ndarray) -> Self:
+        """Return `counts` anchors on each level, with a row of `size_ranges` and a least side for each."""
         levels = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-        least, k = np.float64(max(least_side, SMALLEST_SIDE)), len(levels)
+        least, k = least_sides[levels, None].clip(SMALLEST_SIDE), len(levels)
         return cls(
             levels, size_ranges[levels].clip(least, LARGEST_SIDE), np.zeros((k, 2)), np.zeros(k, bool), least
         )
@@ -48,11 +48,11 @@ class Shapes(NamedTuple):
     @classmethod
     def free(cls, k: int) -> Self:
         """Return `k` anchors of any size."""
-        return cls.within(np.array([[0, math.inf]]), [k], least_side=0)
+        return cls.within(np.array([[0, math.inf]]), [k], np.zeros(1))
 
     def part(self, slots: np.ndarray) -> Self:
         """Return the space of some of the anchors."""
-        return jax.tree.map(lambda field: field[slots] if field.ndim else field, self)
+        return jax.tree.map(lambda field: field[slots], self)
 
     def anchors(self, parameters: Any) -> Any:
         """Return the parameters."""
@@ -68,11 +68,11 @@ class Shapes(NamedTuple):
 
     def project(self, parameters: Any) -> Any:
         """Scale each anchor into its range, keeping its shape unless a side would get too short."""
-        wh = parameters.clip(self.least_side, LARGEST_SIDE)
+        wh = parameters.clip(self.least_sides, LARGEST_SIDE)
         size = (wh[:, :1] * wh[:, 1:]) ** 0.5
         allowed = size.clip(self.size_ranges[:, :1], self.size_ranges[:, 1:])
-        longest = allowed * (allowed / self.least_side).clip(max=LARGEST_SIDE)
-        return (wh * (allowed / size)).clip(self.least_side, longest) * (self.pins == 0) + self.pins
+        longest = allowed * (allowed / self.least_sides).clip(max=LARGEST_SIDE)
+        return (wh * (allowed / size)).clip(self.least_sides, longest) * (self.pins == 0) + self.pins
 
     def summarize(self, boxes: Boxes) -> tuple[Boxes, ...]:
         """Pool the boxes by size."""
@@ -90,13 +90,23 @@ class Shapes(NamedTuple):
     def admit(self, parameters: np.ndarray) -> np.ndarray:
         """Let each pin take the place of the anchor nearest to it, and hand the others out by area.
 
-        The ranges rise with the level, so anchors that are within range stay so when they are sorted.
+        Anchors that are allowed as they stand keep their levels if that would distort them: a long one may be
+        too thin for the level that its area suggests.
         """
-        free, arranged = ~self.pins.any(axis=1), self.pins.copy()
+        free, arranged, others = ~self.pins.any(axis=1), self.pins.copy(), parameters
         for pin in self.pins[~free]:
-            parameters = np.delete(parameters, _gaps(parameters, pin).argmin(), axis=0)
-        arranged[free] = parameters[np.lexsort((parameters[:, 0], parameters.prod(axis=1)))]
-        return self.project(arranged)
+            others = np.delete(others, _gaps(others, pin).argmin(), axis=0)
+        arranged[free] = others[_by_area(others)]
+        return self.project(
+            parameters if self._allows(parameters) and not self._allows(arranged) else arranged
+        )
+
+    def _allows(self, anchors: np.ndarray) -> bool:
+        """Return whether anchors are in range, and grow with the levels: else YOLOv5 reverses them."""
+        if _gaps(self.project(anchors), anchors).max() > 1e-4:
+            return False
+        first, last = (anchors[self.levels == level].prod(axis=1).mean() for level in self.levels[[0, -1]])
+        return first <= last
 
     def settle(self, parameters: np.ndarray) -> np.ndarray:
         """Round the anchors within their ranges, move twins apart, and order each level by area."""
@@ -108,8 +118,9 @@ class Shapes(NamedTuple):
             while (_gaps(anchors[placed], anchors[slot]) < math.log(APART)).any():
                 anchors[slot] = self._rounded(self.project(wanted * next(nudges)), scale)[slot]
             placed[slot] = True
-        # Rounding and nudging may swap two neighbours; only pins hold an anchor to its level.
-        return anchors[np.lexsort((anchors[:, 0], anchors.prod(axis=1), self.levels * self.pins.any()))]
+        # Rounding and nudging may swap two neighbours; only pins and ranges hold an anchor to its level.
+        held = self.pins.any() or not self._allows(anchors[_by_area(anchors)])
+        return anchors[_by_area(anchors, self.levels * held)]
 
     def _rounded(self, wh: np.ndarray, scale: float) -> np.ndarray:
         nearest = np.round(wh * scale) / scale
@@ -122,6 +133,10 @@ class Shapes(NamedTuple):
 def decimals(anchors_wh: np.ndarray) -> int:
     """Return how many decimals anchors get: two, or enough for three digits of a side under 1."""
     return max(2, 2 - math.floor(math.log10(anchors_wh.min()) + 1e-9))
+
+
+def _by_area(anchors_wh: np.ndarray, *levels: np.ndarray) -> np.ndarray:
+    return np.lexsort((anchors_wh[:, 0], anchors_wh.prod(axis=1), *levels))
 
 
 def _gaps(anchors_wh: np.ndarray, wh: np.ndarray) -> np.ndarray:

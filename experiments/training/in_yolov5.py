@@ -85,6 +85,16 @@ def _write_ours(folder: Path, size: int) -> tuple[list[list[float]], list[str]]:
     return result.anchors.tolist(), shlex.split(advice[advice.index("--cfg") :])
 
 
+def _with_policy(folder: Path, size: int, name: str, policies: dict[str, Any]) -> tuple[list[str], list]:
+    """Write a YAML with the anchors of a prepared policy. Return the flags that train it, and the anchors."""
+    if name not in policies:
+        raise aj.InputError(f"the set has no policy {name}; it has {', '.join(policies)}")
+    model, anchors = YAML().load(folder / "stock.yaml"), policies[name]["anchors"]
+    model["anchors"] = np.reshape(anchors, (3, -1)).tolist()
+    YAML().dump(model, path := folder / f"policy-{name}.yaml")
+    return [f"--cfg={path}", f"--imgsz={size}", "--noautoanchor"], anchors
+
+
 def _train(folder: Path, name: str, flags: Sequence[str], seed: int) -> Path:
     from yolov5 import train
     from yolov5.utils.callbacks import Callbacks
@@ -141,6 +151,7 @@ def _trials(packed: Packed, chosen: dict[str, Any], options: argparse.Namespace)
         plain._replace(name="AutoAnchor (keeps stock)") if is_content else trial("AutoAnchor", "auto", stock),
         trial("our YAML", "ours", printed, ours),
         trial("our YAML, fine-tuned from stock", "tuned", printed, ours),
+        *(trial(name, name, *_with_policy(folder, packed.size, name, policies)) for name in options.policies),
     ]
 
 
@@ -148,6 +159,9 @@ def main() -> None:
     """Run the script."""
     parser = peer_parser(__doc__)
     parser.add_argument("--images", type=int, default=6400, help="images seen in a run (default: 6400)")
+    parser.add_argument(
+        "--policies", nargs="+", default=[], help="more anchors to train with, such as floor-2"
+    )
     ours = [record for record in compare(parser, _trials, "torch", "yolov5") if record["wanted"]]
     # Checkpoints are saved in half precision.
     holding = sum(np.allclose(record["held"], record["wanted"], rtol=1e-3) for record in ours)

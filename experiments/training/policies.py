@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import anchorjax as aj
+from anchorjax.detectors.yolo import Floor
 from experiments.measure import keep_peers_offline
 from experiments.training.runs import RULES
 
@@ -48,7 +49,7 @@ def _describe(labels: "aj.Dataset", model: aj.Yolo, size: int, anchors: np.ndarr
 def _variants(labels: "aj.Dataset", model: aj.Yolo, size: int) -> dict[str, np.ndarray]:
     """Return the fits that differ from the default in one choice each."""
     changes = {
-        **{f"floor-{cells}": {"model": replace(model, least_cells=cells)} for cells in (1, 2, 3, 4)},
+        **{f"floor-{cells}": {"model": replace(model, floor=Floor(cells, cells))} for cells in (1, 2, 3, 4)},
         "jitter-0": {"scale_jitter": 0},
         "recall-1": {"recall_weight": 1},
         "other-match": {"objective": "iou" if model.objective == "ratio" else "ratio"},

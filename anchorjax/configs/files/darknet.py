@@ -15,7 +15,7 @@ from anchorjax.configs.files.strides import head_stride
 from anchorjax.configs.formats import darknet
 from anchorjax.configs.formats.common import listed, pairs
 from anchorjax.detectors.protocol import Detector
-from anchorjax.detectors.yolo import LEAST_CELLS, LEAST_CELLS_ALONE, Yolo
+from anchorjax.detectors.yolo import BEST_ANCHOR, IOU_THRESH, Yolo
 from anchorjax.errors import InputError
 from anchorjax.resize import LARGEST_INPUT, Resize
 
@@ -67,7 +67,7 @@ class DarknetCfg:
             counts=tuple(len(head.mask) for head in self.heads),
             anchors=frozen(levels),
             idle=idle,
-            least_cells=LEAST_CELLS if self._trains_several() else LEAST_CELLS_ALONE,
+            floor=IOU_THRESH if self._trains_several() else BEST_ANCHOR,
             framework=(darknet.REGION if self._is_region() else darknet.FORMAT).name,
             notes=(*faults, *self._idle_note()),
             defect=faults[0] if faults else None,

@@ -14,7 +14,7 @@ from anchorjax.configs.files.yolov5_layers import Layer, input_strides, layer_st
 from anchorjax.configs.formats import yolov5
 from anchorjax.configs.formats.common import listed, number, pairs
 from anchorjax.detectors.protocol import Detector
-from anchorjax.detectors.yolo import LEAST_CELLS, Yolo
+from anchorjax.detectors.yolo import SIDE_RATIO, Yolo
 from anchorjax.errors import InputError
 from anchorjax.resize import Resize
 
@@ -49,7 +49,7 @@ class ModelYaml:
             config=source.path,
             resize=Resize("letterbox", (size, size)),
             objective="ratio",
-            least_cells=LEAST_CELLS,
+            floor=SIDE_RATIO,
             threshold=1 / _ANCHOR_T,
             strides=tuple(sorted(self._strides)),
             counts=(count,) * len(self._strides),
