@@ -84,8 +84,12 @@ class Shapes(NamedTuple):
         found = jax.device_get(kmeans.cluster(cells, kmeans.ranks(cells), uniforms, _START_RULE))
         ranked = found.centres_wh[np.argsort(found.loss, kind="stable")].astype(float)
         # Restarts tend to agree, and know nothing of the ranges, so each is also tried scattered.
-        scattered = ranked * np.exp(rng.normal(0, _SCATTER, ranked.shape))
-        return np.stack([self.admit(centres) for centres in (*ranked, *scattered)])
+        noise = rng.normal(0, _SCATTER, ranked.shape)
+        starts = np.stack([self.admit(centres) for centres in (*ranked, *(ranked * np.exp(noise)))])
+        # Anchors that are lifted to one corner of their range get one gradient, and would never part.
+        scattered = starts[len(ranked) :]
+        scattered *= np.exp(np.abs(noise) * (scattered <= self.least_sides[None]))
+        return np.stack([self.project(start) for start in starts])
 
     def admit(self, parameters: np.ndarray) -> np.ndarray:
         """Let each pin take the place of the anchor nearest to it, and hand the others out by area.
