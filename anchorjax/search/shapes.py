@@ -94,23 +94,24 @@ class Shapes(NamedTuple):
     def admit(self, parameters: np.ndarray) -> np.ndarray:
         """Let each pin take the place of the anchor nearest to it, and hand the others out by area.
 
-        Anchors that are allowed as they stand keep their levels if that would distort them: a long one may be
-        too thin for the level that its area suggests.
+        A long anchor may be too thin for the level that its area suggests. Then they go by their short sides,
+        or stay as they are, whichever distorts them least.
         """
-        free, arranged, others = ~self.pins.any(axis=1), self.pins.copy(), parameters
+        free, others = ~self.pins.any(axis=1), parameters
         for pin in self.pins[~free]:
             others = np.delete(others, _gaps(others, pin).argmin(), axis=0)
-        arranged[free] = others[_by_area(others)]
-        return self.project(
-            parameters if self._allows(parameters) and not self._allows(arranged) else arranged
-        )
+        by_area, by_side = self.pins.copy(), self.pins.copy()
+        by_area[free] = others[_by_area(others)]
+        if np.ptp(self.least_sides) == 0 or not self._distortion(by_area):
+            return self.project(by_area)
+        by_side[free] = others[_by_area(others, others.min(axis=1))]
+        return self.project(min((by_area, parameters, by_side), key=self._distortion))
 
-    def _allows(self, anchors: np.ndarray) -> bool:
-        """Return whether anchors are in range, and grow with the levels: else YOLOv5 reverses them."""
-        if _gaps(self.project(anchors), anchors).max() > 1e-4:
-            return False
-        first, last = (anchors[self.levels == level].prod(axis=1).mean() for level in self.levels[[0, -1]])
-        return first <= last
+    def _distortion(self, anchors: np.ndarray) -> float:
+        """Return how far the ranges move anchors, in logs. YOLOv5 reverses levels that shrink in area."""
+        allowed = self.project(anchors)
+        first, last = (allowed[self.levels == level].prod(axis=1).mean() for level in self.levels[[0, -1]])
+        return round(_gaps(allowed, anchors).sum(), 3) if first <= last else math.inf
 
     def settle(self, parameters: np.ndarray) -> np.ndarray:
         """Round the anchors within their ranges, move twins apart, and order each level by area."""
@@ -123,7 +124,7 @@ class Shapes(NamedTuple):
                 anchors[slot] = self._rounded(self.project(wanted * next(nudges)), scale)[slot]
             placed[slot] = True
         # Rounding and nudging may swap two neighbours; only pins and ranges hold an anchor to its level.
-        held = self.pins.any() or not self._allows(anchors[_by_area(anchors)])
+        held = self.pins.any() or self._distortion(anchors[_by_area(anchors)]) > 0
         return anchors[_by_area(anchors, self.levels * held)]
 
     def _rounded(self, wh: np.ndarray, scale: float) -> np.ndarray:
@@ -139,8 +140,8 @@ def decimals(anchors_wh: np.ndarray) -> int:
     return max(2, 2 - math.floor(math.log10(anchors_wh.min()) + 1e-9))
 
 
-def _by_area(anchors_wh: np.ndarray, *levels: np.ndarray) -> np.ndarray:
-    return np.lexsort((anchors_wh[:, 0], anchors_wh.prod(axis=1), *levels))
+def _by_area(anchors_wh: np.ndarray, *first_by: np.ndarray) -> np.ndarray:
+    return np.lexsort((anchors_wh[:, 0], anchors_wh.prod(axis=1), *first_by))
 
 
 def _gaps(anchors_wh: np.ndarray, wh: np.ndarray) -> np.ndarray:
