@@ -75,7 +75,7 @@ class Ladder:
         k, wide = len(space.levels), padded_space(space, self._slots)
         plan = self._plan(k)
         starts = [*hints, *self._starts(k, max(plan) - len(hints))]
-        found = padded(np.stack([space.admit(start) for start in starts]), self._slots)
+        found = padded(space.admit(np.stack(starts)), self._slots)
         for count, schedule in plan.items():
             found = ascend(wide, self._goal, found[:count], self._cells[count], schedule).parameters
         self._anchors = space.settle(found[0, :k])

@@ -69,7 +69,7 @@ class Shapes(NamedTuple):
     def project(self, parameters: Any) -> Any:
         """Scale each anchor into its range, keeping its shape unless a side would get too short."""
         wh = parameters.clip(self.least_sides, LARGEST_SIDE)
-        size = (wh[:, :1] * wh[:, 1:]) ** 0.5
+        size = (wh[..., :1] * wh[..., 1:]) ** 0.5
         allowed = size.clip(self.size_ranges[:, :1], self.size_ranges[:, 1:])
         longest = allowed * (allowed / self.least_sides).clip(max=LARGEST_SIDE)
         return (wh * (allowed / size)).clip(self.least_sides, longest) * (self.pins == 0) + self.pins
@@ -85,33 +85,35 @@ class Shapes(NamedTuple):
         ranked = found.centres_wh[np.argsort(found.loss, kind="stable")].astype(float)
         # Restarts tend to agree, and know nothing of the ranges, so each is also tried scattered.
         noise = rng.normal(0, _SCATTER, ranked.shape)
-        starts = np.stack([self.admit(centres) for centres in (*ranked, *(ranked * np.exp(noise)))])
+        starts = self.admit(np.concatenate([ranked, ranked * np.exp(noise)]))
         # Anchors that are lifted to one corner of their range get one gradient, and would never part.
         scattered = starts[len(ranked) :]
         scattered *= np.exp(np.abs(noise) * (scattered <= self.least_sides[None]))
-        return np.stack([self.project(start) for start in starts])
+        return self.project(starts)
 
     def admit(self, parameters: np.ndarray) -> np.ndarray:
         """Let each pin take the place of the anchor nearest to it, and hand the others out by area.
 
         A long anchor may be too thin for the level that its area suggests. Then they go by their short sides,
-        or stay as they are, whichever distorts them least.
+        or stay as they are, whichever distorts them least. There may be axes before the (k, 2).
         """
         free, others = ~self.pins.any(axis=1), parameters
         for pin in self.pins[~free]:
-            others = np.delete(others, _gaps(others, pin).argmin(), axis=0)
-        by_area, by_side = self.pins.copy(), self.pins.copy()
-        by_area[free] = others[_by_area(others)]
-        if np.ptp(self.least_sides) == 0 or not self._distortion(by_area):
+            far = np.arange(count := others.shape[-2]) != _gaps(others, pin).argmin(axis=-1, keepdims=True)
+            others = others[far].reshape(*others.shape[:-2], count - 1, 2)
+        by_area, by_side = np.tile(self.pins, (2, *parameters.shape[:-2], 1, 1))
+        by_area[..., free, :] = _by_area(others)
+        if np.ptp(self.least_sides) == 0:
             return self.project(by_area)
-        by_side[free] = others[_by_area(others, others.min(axis=1))]
-        return self.project(min((by_area, parameters, by_side), key=self._distortion))
+        by_side[..., free, :] = _by_area(others, others.min(axis=-1))
+        orders = np.stack([by_area, parameters, by_side])
+        return self.project(np.choose(self._distortion(orders).argmin(axis=0)[..., None, None], orders))
 
-    def _distortion(self, anchors: np.ndarray) -> float:
+    def _distortion(self, anchors: np.ndarray) -> np.ndarray:
         """Return how far the ranges move anchors, in logs. YOLOv5 reverses levels that shrink in area."""
-        allowed = self.project(anchors)
-        first, last = (allowed[self.levels == level].prod(axis=1).mean() for level in self.levels[[0, -1]])
-        return round(_gaps(allowed, anchors).sum(), 3) if first <= last else math.inf
+        areas = (allowed := self.project(anchors)).prod(axis=-1)
+        first, last = (areas[..., self.levels == level].mean(axis=-1) for level in self.levels[[0, -1]])
+        return np.where(first <= last, _gaps(allowed, anchors).sum(axis=-1).round(3), np.inf)
 
     def settle(self, parameters: np.ndarray) -> np.ndarray:
         """Round the anchors within their ranges, move twins apart, and order each level by area."""
@@ -124,8 +126,8 @@ class Shapes(NamedTuple):
                 anchors[slot] = self._rounded(self.project(wanted * next(nudges)), scale)[slot]
             placed[slot] = True
         # Rounding and nudging may swap two neighbours; only pins and ranges hold an anchor to its level.
-        held = self.pins.any() or self._distortion(anchors[_by_area(anchors)]) > 0
-        return anchors[_by_area(anchors, self.levels * held)]
+        held = self.pins.any() or self._distortion(_by_area(anchors)) > 0
+        return _by_area(anchors, self.levels * held)
 
     def _rounded(self, wh: np.ndarray, scale: float) -> np.ndarray:
         nearest = np.round(wh * scale) / scale
@@ -141,12 +143,13 @@ def decimals(anchors_wh: np.ndarray) -> int:
 
 
 def _by_area(anchors_wh: np.ndarray, *first_by: np.ndarray) -> np.ndarray:
-    return np.lexsort((anchors_wh[:, 0], anchors_wh.prod(axis=1), *first_by))
+    order = np.lexsort((anchors_wh[..., 0], anchors_wh.prod(axis=-1), *first_by))
+    return np.take_along_axis(anchors_wh, order[..., None], axis=-2)
 
 
 def _gaps(anchors_wh: np.ndarray, wh: np.ndarray) -> np.ndarray:
     """Return how far each anchor is from `wh`, in logs, on the side where they differ more."""
-    return np.abs(np.log(anchors_wh) - np.log(wh)).max(axis=1)
+    return np.abs(np.log(anchors_wh) - np.log(wh)).max(axis=-1)
 
 
 def _nudges() -> Iterator[np.ndarray]:
