@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import anchorjax as aj
+from anchorjax import geometry
 from tests import reference
 
 SHAPE_KERNELS = [(aj.shape_iou, reference.shape_iou), (aj.side_ratio, reference.side_ratio)]
@@ -72,3 +73,12 @@ def test_a_wrong_shape_or_layout_is_named():
         aj.shape_iou(np.ones((3, 4)), np.ones((2, 2)))
     with pytest.raises(aj.InputError, match="yxyx"):
         aj.convert_boxes(np.ones(4), "yxyx", "xyxy")
+
+
+def test_a_tie_at_a_threshold_survives_a_gpus_error_in_dividing():
+    for threshold in map(np.float32, (0.25, 0.5, 0.7)):
+        near = threshold + np.spacing(threshold) * np.float32([-2, 0, 2])
+        assert geometry.reaches(near, threshold).all()
+        assert not geometry.exceeds(near, threshold).any()
+        assert geometry.exceeds(threshold * 1.00001, threshold)
+        assert not geometry.reaches(threshold * 0.99999, threshold)

@@ -194,3 +194,22 @@ def test_padding_changes_neither_the_v5_loss_nor_its_gradient():
         results.append(jax.jit(jax.value_and_grad(lambda x, t: yolo.loss_v5(x, t).total))(heads, targets))
     for pair in zip(*map(jax.tree.leaves, results), strict=True):
         np.testing.assert_allclose(*pair, rtol=1e-4, atol=1e-7)
+
+
+@pytest.mark.parametrize(("style", "loss"), [("v3", yolo.loss_v3), ("v5", yolo.loss_v5)])
+def test_an_accelerators_form_of_a_loss_agrees_with_a_cpus(style, loss, monkeypatch):
+    rng = np.random.default_rng(1)
+    corners = rng.uniform(0, 40, (2, 14, 2))
+    boxes, labels = np.concatenate([corners, corners + 20], axis=-1), rng.integers(3, size=(2, 14))
+    heads = [rng.standard_normal((2, 64 // s, 96 // s, 2, 8), np.float32) / 4 for s in STRIDES]
+
+    def run(length):  # Each length is traced anew.
+        mask = np.tile(np.arange(length) < 12, (2, 1))
+        targets = yolo.encode(boxes[:, :length], labels[:, :length], ANCHORS, STRIDES, SIZE, style, mask=mask)
+        options = {"ignore_thresh": 0.3} if style == "v3" else {}
+        return jax.jit(jax.value_and_grad(lambda heads: loss(heads, targets, **options).total))(heads)
+
+    expected = run(13)
+    monkeypatch.setattr(jax.lax, "platform_dependent", lambda *given, cpu, default: default(*given))
+    for pair in zip(*map(jax.tree.leaves, (run(14), expected)), strict=True):
+        np.testing.assert_allclose(*pair, rtol=1e-4, atol=1e-6)
