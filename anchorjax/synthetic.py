@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-IMAGE_WH = (1280, 720)
+IMAGE_WH = (1920, 1080)
 
 # For each class: its share of the boxes, its usual width and height, and how much its size varies (in logs).
 _CLASSES = {

@@ -25,6 +25,7 @@ _COLUMNS = {
     "elongated_false": "False elongated",
     "crowded_ap75": "Crowded AP75",
 }
+_GROUNDS = ("under 0.05", "0.05 to 0.1", "over 0.1", "over 0.1, but well matched", "out of range")
 
 
 class Arm(NamedTuple):
@@ -151,30 +152,28 @@ def _difference(arm: Arm, other: Arm) -> str:
     return f"{arm.aps.mean() - other.aps.mean():+.1f} ({max(arm.spread, other.spread):.1f})"
 
 
+def _ground(choice: dict[str, Any]) -> str:
+    """Return the one of `_GROUNDS` on which the verdict judged a set of anchors."""
+    if (gain := choice["gain"]) is None:
+        return _GROUNDS[4]
+    return _GROUNDS[3 if choice["verdict"] == "keep" and gain > 0.1 else np.digitize(gain, (0.05, 0.1))]
+
+
 def threshold_rows(cells: Cells) -> Iterator[tuple[object, ...]]:
     """Yield what the default gains in AP over other anchors, by the verdict's gain in objective."""
-    edges, bands = (0.02, 0.05, 0.1), {}
+    bands: dict[str, list] = {ground: [] for ground in _GROUNDS}
     for arms in cells.values():
         seen = [arms["default"].choice["anchors"]] if "default" in arms else []
         for arm in arms.values() if seen else ():
             if arm.choice["anchors"] not in seen:
                 seen.append(arm.choice["anchors"])
-                band = (
-                    len(edges) + 1 if arm.choice["gain"] is None else np.digitize(arm.choice["gain"], edges)
-                )
                 gain = arms["default"].aps.mean() - arm.aps.mean()
-                bands.setdefault(band, []).append((gain, max(arm.spread, arms["default"].spread)))
-    names = ("under 0.02", "0.02 to 0.05", "0.05 to 0.1", "over 0.1", "out of range")
-    for band, pairs in sorted(bands.items()):
-        gains, spreads = np.array(pairs).T
-        counts = (gains > spreads).sum(), (gains < -spreads).sum()
-        yield (
-            names[band],
-            len(gains),
-            f"{gains.mean():+.1f}",
-            f"{gains.min():+.1f} to {gains.max():+.1f}",
-            *counts,
-        )
+                bands[_ground(arm.choice)].append((gain, max(arm.spread, arms["default"].spread)))
+    for ground, pairs in bands.items():
+        if pairs:
+            gains, spreads = np.array(pairs).T
+            extent, counts = f"{gains.min():+.1f} to {gains.max():+.1f}", (gains > spreads, gains < -spreads)
+            yield ground, len(gains), f"{gains.mean():+.1f}", extent, *map(np.count_nonzero, counts)
 
 
 def draw_curves(cells: Cells, path: Path) -> None:

@@ -11,7 +11,7 @@ from tests import reference
 
 def letterboxed(labels):
     corners = np.loadtxt(labels, delimiter=",", skiprows=1, usecols=range(4, 8))
-    wh = (corners[:, 2:] - corners[:, :2]) / 2
+    wh = (corners[:, 2:] - corners[:, :2]) / 3
     return wh[wh.max(1) >= 2]
 
 

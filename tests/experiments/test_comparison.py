@@ -68,12 +68,14 @@ def test_gains_in_ap_are_counted_by_the_gain_in_objective():
         "default": arm([9, 10, 11]),
         "same": arm([9, 10, 11]),
         "close": arm([12] * 3, gain=0.01),
-        "stock": arm([7] * 3, gain=0.2),
-        "autoanchor": arm([7] * 3, gain=0.2),
+        "stock": arm([7] * 3, "replace", 0.2),
+        "autoanchor": arm([7] * 3, "replace", 0.2),
+        "ample": arm([10] * 3, gain=0.2),
         "free": arm([9.5] * 3, gain=None),
     }
     assert list(report.threshold_rows({("a", "b"): arms})) == [
-        ("under 0.02", 1, "-2.0", "-2.0 to -2.0", 0, 1),
+        ("under 0.05", 1, "-2.0", "-2.0 to -2.0", 0, 1),
         ("over 0.1", 1, "+3.0", "+3.0 to +3.0", 1, 0),
+        ("over 0.1, but well matched", 1, "+0.0", "+0.0 to +0.0", 0, 0),
         ("out of range", 1, "+0.5", "+0.5 to +0.5", 0, 0),
     ]

@@ -33,7 +33,7 @@ onload = () => document.querySelector("output").textContent = JSON.stringify(
 
 @pytest.mark.skipif(BROWSER is None, reason="chromium is not on PATH")
 def test_the_page_in_a_browser(run, labels, tmp_path):
-    run("fit", labels, "--size", 160, "--report", tmp_path / "page.html")
+    run("fit", labels, "--report", tmp_path / "page.html")
     (tmp_path / "index.html").write_text(FRAMES)
     with ThreadingHTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)

@@ -46,7 +46,7 @@ def test_fit(run, labels, tmp_path):
 @pytest.mark.parametrize(
     ("words", "status", "first", "plots"),
     [
-        (["check", "--size", 160], 1, "Verdict: replace", 4),
+        (["check"], 1, "Verdict: replace", 4),
         (["check", "--model", "ssd300"], 1, "Verdict: replace", 4),
         (["inspect"], 0, "1 skipped", 1),
         (["sweep", "-k", "6..9"], 0, "Recommended: -k", 3),
