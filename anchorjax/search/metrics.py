@@ -1,4 +1,4 @@
-"""Exact scores, from every box, in chunks of one shape so that no N compiles anything."""
+"""Exact scores, from every box, in chunks of fixed shapes so that N is in no compiled program."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
