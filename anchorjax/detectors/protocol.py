@@ -13,7 +13,14 @@ if TYPE_CHECKING:
     from anchorjax.problem import Problem
     from anchorjax.search.space import Space
 
-SLACK = 1.03  # A size on the edge of its level's range stays within it when it is rounded to whole pixels.
+_SLACK = 1.03  # A size on the edge of its level's range stays within it when it is rounded to whole pixels.
+
+
+def broken_bound(size: float, least: float, most: float) -> str | None:
+    """Return, in words, the bound of a level's range that a size is beyond, if there is one."""
+    if least / _SLACK <= size <= most * _SLACK:
+        return None
+    return f"at least {least:g}" if size < least else f"at most {most:g}"
 
 
 @dataclass(frozen=True, kw_only=True)

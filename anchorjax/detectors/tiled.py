@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from anchorjax.checks import MOST_ANCHORS, as_count, as_whole
-from anchorjax.detectors.protocol import SLACK, Detector
+from anchorjax.detectors.protocol import Detector, broken_bound
 from anchorjax.detectors.wiring import Generator, Rows, Wiring
 from anchorjax.errors import InputError
 from anchorjax.grid import Grid, positive_numbers
@@ -180,8 +180,7 @@ class Tiled(Detector):
         for stride, (least, most), sizes in zip(
             self.strides, self.size_ranges(), self.values()[0], strict=True
         ):
-            if not least / SLACK <= min(sizes) <= most * SLACK:
-                bound = f"at least {least:g}" if min(sizes) < least else f"at most {most:g}"
+            if bound := broken_bound(min(sizes), least, most):
                 return f"the size {min(sizes):g} is on stride {stride}, where sizes should be {bound}."
         return None
 

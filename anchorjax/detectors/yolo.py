@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from anchorjax.checks import MOST_ANCHORS, as_count, as_sizes, as_whole, count_twins
-from anchorjax.detectors.protocol import SLACK, Detector
+from anchorjax.detectors.protocol import Detector, broken_bound
 from anchorjax.errors import InputError
 
 if TYPE_CHECKING:
@@ -196,7 +196,7 @@ class Yolo(Detector):
             f"{w:g},{h:g} is on stride {stride}, where {bound}"
             for stride, (least, most), side, level in levels
             for w, h in level
-            if (bound := _broken_bound(w, h, least, most, side if stride > self.strides[0] else 0))
+            if (bound := _demand(w, h, least, most, side if stride > self.strides[0] else 0))
         ]
         if not strays:
             return self.defect
@@ -225,9 +225,8 @@ class Yolo(Detector):
         return {"anchors": [parameters[space.levels == level].tolist() for level in np.unique(space.levels)]}
 
 
-def _broken_bound(w: float, h: float, least: float, most: float, side: float) -> str | None:
-    if min(w, h) < side / SLACK:
-        return f"each side should be at least {side:g}"
-    if (size := math.sqrt(w * h)) < least / SLACK:
-        return f"√(w·h) should be at least {least:g}"
-    return f"√(w·h) should be at most {most:g}" if size > most * SLACK else None
+def _demand(w: float, h: float, least: float, most: float, side: float) -> str | None:
+    if bound := broken_bound(min(w, h), side, math.inf):
+        return f"each side should be {bound}"
+    bound = broken_bound(math.sqrt(w * h), least, most)
+    return bound and f"√(w·h) should be {bound}"

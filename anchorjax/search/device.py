@@ -28,7 +28,7 @@ def on_cpu() -> bool:
     return current_device().platform == "cpu"
 
 
-def as_argument(values: Any) -> np.ndarray:
+def _as_argument(values: Any) -> np.ndarray:
     """Return a small array as a compiled program takes it fastest: NumPy's, with floats in 32 bits."""
     array = np.asarray(values)
     return array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
@@ -36,7 +36,7 @@ def as_argument(values: Any) -> np.ndarray:
 
 def as_arguments(tree: Any) -> Any:
     """Return a pytree of small arrays that several calls will take. An accelerator is sent them once."""
-    tree = jax.tree.map(as_argument, tree)
+    tree = jax.tree.map(_as_argument, tree)
     return tree if on_cpu() else jax.device_put(tree)
 
 

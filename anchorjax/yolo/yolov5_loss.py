@@ -8,12 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.batches import (
-    as_array,
-    over_images,
-    sum_over_masked,
-    unfused,
-)
+from anchorjax.batches import as_array, over_images, sum_over_masked, unfused
 from anchorjax.errors import InputError
 from anchorjax.geometry import convert_boxes, iou_of
 from anchorjax.yolo.coding import Style

@@ -77,22 +77,11 @@ def _export(data: ImageSet, folder: Path, epochs: int) -> None:
         yaml.dump(settings, folder / target)
 
 
-def _write_ours(folder: Path, size: int) -> tuple[list[list[float]], list[str]]:
-    """Fit the exported labels and write the YAML. Return the anchors, and the flags that anchorjax prints."""
-    result = aj.fit(aj.load(folder / "data.yaml"), model=folder / "stock.yaml", size=size)
-    (folder / "ours.yaml").unlink(missing_ok=True)
-    advice = write_config(result, folder / "ours.yaml").notes[0]
-    return result.anchors.tolist(), shlex.split(advice[advice.index("--cfg") :])
-
-
-def _with_policy(folder: Path, size: int, name: str, policies: dict[str, Any]) -> tuple[list[str], list]:
-    """Write a YAML with the anchors of a prepared policy. Return the flags that train it, and the anchors."""
-    if name not in policies:
-        raise aj.InputError(f"the set has no policy {name}; it has {', '.join(policies)}")
-    model, anchors = YAML().load(folder / "stock.yaml"), policies[name]["anchors"]
-    model["anchors"] = np.reshape(anchors, (3, -1)).tolist()
-    YAML().dump(model, path := folder / f"policy-{name}.yaml")
-    return [f"--cfg={path}", f"--imgsz={size}", "--noautoanchor"], anchors
+def _written(result: "aj.Check", target: Path) -> tuple[list[str], list[list[float]]]:
+    """Write a result's anchors into a copy of the YAML. Return the flags that anchorjax prints, and them."""
+    target.unlink(missing_ok=True)
+    advice = write_config(result, target).notes[0]
+    return shlex.split(advice[advice.index("--cfg") :]), result.anchors.tolist()
 
 
 def _train(folder: Path, name: str, flags: Sequence[str], seed: int) -> Path:
@@ -130,7 +119,8 @@ def _trials(packed: Packed, chosen: dict[str, Any], options: argparse.Namespace)
     _set_up(home)
     epochs = 1 if options.quick else max(options.images // packed.training_images, 1)
     _export(data, folder, epochs)
-    ours, printed = _write_ours(folder, packed.size)
+    labels, model = aj.load(folder / "data.yaml"), {"model": folder / "stock.yaml", "size": packed.size}
+    printed, ours = _written(aj.fit(labels, **model), folder / "ours.yaml")
     stock = [f"--cfg={folder / 'stock.yaml'}", f"--imgsz={packed.size}"]
 
     def run(name: str, flags: tuple[str, ...], seed: int) -> dict[str, Any]:
@@ -144,6 +134,12 @@ def _trials(packed: Packed, chosen: dict[str, Any], options: argparse.Namespace)
         definition = {"trainer": "yolov5", "name": name, "epochs": epochs, "wanted": wanted}
         return Trial(title, definition, partial(run, name, tuple(flags)))
 
+    def policy_trial(name: str) -> Trial:
+        if name not in policies:
+            raise aj.InputError(f"the set has no policy {name}; it has {', '.join(policies)}")
+        held = aj.check(labels, anchors=policies[name]["anchors"], **model)
+        return trial(name, name, *_written(held, folder / f"policy-{name}.yaml"))
+
     plain, policies = trial("stock", "stock", [*stock, "--noautoanchor"]), chosen["yolov5"]
     is_content = policies.get("autoanchor") == policies["stock"]
     return [
@@ -151,7 +147,7 @@ def _trials(packed: Packed, chosen: dict[str, Any], options: argparse.Namespace)
         plain._replace(name="AutoAnchor (keeps stock)") if is_content else trial("AutoAnchor", "auto", stock),
         trial("our YAML", "ours", printed, ours),
         trial("our YAML, fine-tuned from stock", "tuned", printed, ours),
-        *(trial(name, name, *_with_policy(folder, packed.size, name, policies)) for name in options.policies),
+        *map(policy_trial, options.policies),
     ]
 
 
