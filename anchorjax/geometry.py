@@ -10,41 +10,20 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from anchorjax.errors import InputError, require_choice
+from anchorjax.errors import require_choice
 from anchorjax.grid import Grid
+from anchorjax.kernels.arguments import as_pairs, as_rows
 
 LAYOUTS = ("xyxy", "xywh", "cxcywh")
 
 # A float32 holds the product of any two sides in this range.
 SMALLEST_SIDE, LARGEST_SIDE = 1e-18, 1e18
+FARTHEST = 1e9  # No coordinate of a real box comes near this, and its square is far inside float32.
+LARGEST_LOG_SIZE = 20.0  # 5e8 anchors wide: past any real box, and its area is still finite.
 _DIVISION_ERROR = 2.0**-21  # Four units in the last place of a float32; CUDA promises two.
-
-
-def as_float(values: object) -> Array:
-    """Return an array of at least float32, since areas overflow integers and half precision."""
-    array = jnp.asarray(values)
-    return array.astype(jnp.promote_types(array.dtype, jnp.float32))
-
-
-def as_rows(values: object, name: str, width: int, *, ndim: int | None = None) -> Any:
-    """Return floats for a jitted function, once their last axis is known to hold `width` numbers."""
-    # Converting takes longer than a small kernel does, and `jit` takes these as they are.
-    array: Any = values if _is_float(values) else as_float(values)
-    if array.shape[-1:] != (width,) or ndim not in (None, array.ndim):
-        expected = f"(N, {width})" if ndim == 2 else f"(..., {width})"
-        raise InputError(f"{name} must have shape {expected}; got {array.shape}")
-    return array
-
-
-def _is_float(values: object) -> bool:
-    return (type(values) is np.ndarray or isinstance(values, Array)) and values.dtype in (
-        np.float32,
-        np.float64,
-    )
 
 
 @jax.custom_jvp
@@ -174,11 +153,6 @@ def placed_iou(boxes_xyxy: object, anchors_wh: object, grid: Grid) -> Float[Arra
     [[1.0], [0.33...]]
     """
     return _all_placed(as_rows(boxes_xyxy, "boxes", 4, ndim=2), as_pairs(anchors_wh, "anchors"), grid)
-
-
-def as_pairs(wh: object, name: str) -> Any:
-    """Return an (N, 2) array of floats."""
-    return as_rows(wh, name, 2, ndim=2)
 
 
 def sides_of(wh: Array) -> tuple[Array, Array]:

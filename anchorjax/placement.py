@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anchorjax.detectors.protocol import Detector
-from anchorjax.geometry import distance_to_grid
+from anchorjax.geometry import FARTHEST, distance_to_grid
 from anchorjax.labels import Dataset
 from anchorjax.resize import Resize
 
@@ -61,7 +61,7 @@ def offsets(detector: Detector, data: Dataset | None, rows: Any, count: int) -> 
         return tuple(_Repeating(column, count) for column in offsets(detector, None, None, _PERIOD))
     centres, frames, of_box = place(detector.resize, data, rows, count)
     axes = np.array([detector.lattice((width, height)) for width, height in frames.tolist()], np.float32)
-    x_and_y = np.ascontiguousarray(centres.clip(-1e9, 1e9).T, np.float32)
+    x_and_y = np.ascontiguousarray(centres.clip(-FARTHEST, FARTHEST).T, np.float32)
     return tuple(
         distance_to_grid(
             x_and_y[axis], *(column.take(of_box) if len(frames) > 1 else column for column in level[axis])

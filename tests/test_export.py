@@ -12,13 +12,7 @@ from anchorjax.search.device import on_cpu
 from tests import reference
 
 JITTED = type(jax.jit(abs))
-LIBRARY = (
-    "anchorjax.yolo",
-    "anchorjax.ssd",
-    "anchorjax.pyramid",
-    "anchorjax.suppression",
-    "anchorjax.batches",
-)
+LIBRARY = ("anchorjax.yolo", "anchorjax.ssd", "anchorjax.pyramid", "anchorjax.kernels")
 
 
 def lower(function):

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from anchorjax.geometry import convert_boxes
+from anchorjax.geometry import FARTHEST, convert_boxes
 from anchorjax.grid import Grid
+from anchorjax.kernels.tiling import tile
 from anchorjax.placement import place
 from anchorjax.problem import Problem
 from anchorjax.ssd import estimate_prior_scaling
-from anchorjax.tiling import tile
 
 _SAMPLE = 1024  # Enough for a spread to about 3%.
 
@@ -23,11 +23,13 @@ def suggest_prior_scaling(
     """Return the x, y, w, h scaling for these anchors, or None if too few priors match to show a spread."""
     boxes = problem.take(np.linspace(0, len(problem) - 1, min(len(problem), _SAMPLE)).astype(int))
     centres = place(boxes.detector.resize, boxes.data, boxes.rows, len(boxes)).centres_xy
-    cxcywh = np.column_stack([centres, boxes.boxes.w, boxes.boxes.h]).clip(-1e9, 1e9).astype(np.float32)
+    cxcywh = np.column_stack([centres, boxes.boxes.w, boxes.boxes.h]).clip(-FARTHEST, FARTHEST)
     shapes = [np.float32(anchors[levels == level]) for level in range(len(grids))]
     mask = np.arange(_SAMPLE) < len(boxes)
     size_wh = np.array(problem.detector.resize.size_wh, np.float32)
-    scaling = _estimate(np.resize(cxcywh, (_SAMPLE, 4)), mask, shapes, size_wh, problem.goal.threshold, grids)
+    scaling = _estimate(
+        np.resize(np.float32(cxcywh), (_SAMPLE, 4)), mask, shapes, size_wh, problem.goal.threshold, grids
+    )
     rounded = [round(value, 3) for value in scaling.tolist()]
     return rounded if all(0 < value < np.inf for value in rounded) else None
 

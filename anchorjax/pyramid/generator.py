@@ -9,13 +9,13 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float
 
-from anchorjax.batches import as_array, require_positive
 from anchorjax.errors import InputError, require_choice
-from anchorjax.geometry import as_float, as_rows, convert_boxes
+from anchorjax.geometry import convert_boxes
 from anchorjax.grid import Grid
+from anchorjax.kernels.arguments import as_array, as_float, as_rows, require_positive
+from anchorjax.kernels.tiling import tile
 from anchorjax.pyramid.parameters import STYLES, Parameters, preset
 from anchorjax.resize import Size
-from anchorjax.tiling import tile
 
 
 def cell_shapes(sizes: Any, ratios: Any, style: str = "torchvision") -> Float[Array, "anchors 2"]:

@@ -10,7 +10,8 @@ from jaxtyping import Float
 
 from anchorjax.checks import as_real
 from anchorjax.errors import InputError, require_choice
-from anchorjax.geometry import as_float, as_pairs, exceeds, reaches, shape_iou_of, side_ratio_of, sides_of
+from anchorjax.geometry import exceeds, reaches, shape_iou_of, side_ratio_of, sides_of
+from anchorjax.kernels.arguments import as_float, as_pairs
 from anchorjax.search.space import Boxes, Sides, Space
 
 THRESHOLDS = {"iou": 0.5, "ratio": 0.25}

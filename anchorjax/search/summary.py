@@ -50,14 +50,10 @@ def summarize(wh: object, weights: object = None, *, cells: int = 8192) -> Summa
     >>> summary.weights.tolist()
     [0.75, 0.25, 0.0]
     """
-    (pooled,) = pool(as_boxes(wh, weights), [as_whole(cells, "cells", 1, 1 << 24)])
-    return Summary(np.stack([pooled.w, pooled.h], axis=1), pooled.weights)
-
-
-def as_boxes(wh: object, weights: object = None) -> Boxes:
-    """Return the columns of a caller's (N, 2) sizes and (N,) weights, checked but not copied."""
     sizes = as_sizes(wh, "wh")
-    return Boxes(sizes[:, 0], sizes[:, 1], as_weights(weights, len(sizes)))
+    boxes = Boxes(sizes[:, 0], sizes[:, 1], as_weights(weights, len(sizes)))
+    (pooled,) = pool(boxes, [as_whole(cells, "cells", 1, 1 << 24)])
+    return Summary(np.stack([pooled.w, pooled.h], axis=1), pooled.weights)
 
 
 def pool(boxes: Boxes, counts: Sequence[int]) -> tuple[Boxes, ...]:

@@ -8,9 +8,9 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from anchorjax.batches import LARGEST_LOG_SIZE, as_array, require_positive
 from anchorjax.errors import InputError
-from anchorjax.geometry import as_float, safe_divide
+from anchorjax.geometry import LARGEST_LOG_SIZE, safe_divide
+from anchorjax.kernels.arguments import as_array, as_float, require_positive
 from anchorjax.ssd.parameters import PRIOR_SCALING
 
 

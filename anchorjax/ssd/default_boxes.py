@@ -8,11 +8,11 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float
 
-from anchorjax.batches import as_array, require_positive
 from anchorjax.errors import InputError
-from anchorjax.geometry import as_float, convert_boxes
+from anchorjax.geometry import convert_boxes
+from anchorjax.kernels.arguments import as_array, as_float, require_positive
+from anchorjax.kernels.tiling import tile
 from anchorjax.ssd.parameters import Parameters, preset
-from anchorjax.tiling import tile
 
 
 def cell_shapes(sizes: Any, ratios: Any) -> Float[Array, "priors 2"]:

@@ -7,19 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.batches import (
-    as_array,
-    as_boxes,
-    first_largest,
-    loop_over_images,
-    over_images,
-    per_box,
-    require_labels,
-    usable_boxes,
-    used_length,
-)
 from anchorjax.errors import InputError
-from anchorjax.geometry import as_float, convert_boxes, iou_of, reaches
+from anchorjax.geometry import convert_boxes, iou_of, reaches
+from anchorjax.kernels.arguments import as_array, as_boxes, as_float, per_box, require_labels
+from anchorjax.kernels.loops import first_largest, loop_over_images, over_images
+from anchorjax.kernels.padding import usable_boxes, used_length
 from anchorjax.ssd.coding import as_scaling, encode
 from anchorjax.ssd.parameters import PRIOR_SCALING
 

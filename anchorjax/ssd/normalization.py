@@ -7,9 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.batches import as_array
 from anchorjax.errors import InputError
-from anchorjax.geometry import as_float
+from anchorjax.kernels.arguments import as_array, as_float
 
 EPSILON = 1e-10  # Under the root, as in Caffe.
 

@@ -8,10 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from anchorjax.batches import as_array, as_boxes, over_images, per_box, require_labels, usable_boxes
 from anchorjax.errors import InputError
-from anchorjax.geometry import as_float, exceeds, shape_iou_of, side_ratio_of
+from anchorjax.geometry import exceeds, shape_iou_of, side_ratio_of
 from anchorjax.grid import Grid, make_grid, positive_numbers
+from anchorjax.kernels.arguments import as_array, as_boxes, as_float, per_box, require_labels
+from anchorjax.kernels.loops import over_images
+from anchorjax.kernels.padding import usable_boxes
 from anchorjax.resize import Size, parse_size
 from anchorjax.yolo.coding import Style, as_anchors, choose_style
 from anchorjax.yolo.records import LevelTargets, Targets

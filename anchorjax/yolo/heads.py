@@ -5,8 +5,8 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.batches import as_array
 from anchorjax.errors import InputError
+from anchorjax.kernels.arguments import as_array
 
 
 def channels_last(raw: Any) -> Array:

@@ -8,11 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.batches import as_array, as_boxes, require_positive
 from anchorjax.errors import InputError, require_choice
-from anchorjax.geometry import as_float
+from anchorjax.kernels.arguments import as_array, as_boxes, as_float, require_positive
+from anchorjax.kernels.suppression import Detections, nms
 from anchorjax.resize import RULES, Size, parse_size
-from anchorjax.suppression import Detections, nms
 from anchorjax.yolo.coding import Decoded
 
 

@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.batches import over_images
 from anchorjax.grid import Grid
+from anchorjax.kernels.loops import over_images
 from anchorjax.yolo.coding import Style
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import anchorjax as aj
-from anchorjax.batches import Padded, pad
+from anchorjax.kernels.padding import Padded, pad
 
 CLASSES = 20
 

@@ -8,9 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.batches import as_boxes, first_largest, loop_over_images, per_box
 from anchorjax.errors import InputError
-from anchorjax.geometry import as_float, exceeds, iou_of
+from anchorjax.geometry import exceeds, iou_of
+from anchorjax.kernels.arguments import as_boxes, as_float, per_box
+from anchorjax.kernels.loops import first_largest, loop_over_images
 
 
 class Detections(NamedTuple):

@@ -1,0 +1,1 @@
+"""What the traced code shares: its argument checks, padded batches, loops, tiling and suppression."""
