@@ -2,6 +2,8 @@ from . import plots as plots
 from . import pyramid as pyramid
 from . import ssd as ssd
 from . import yolo as yolo
+from .breakdowns import Breakdown as Breakdown
+from .breakdowns import breakdown as breakdown
 from .ceilings import ceiling as ceiling
 from .detectors.presets import PRESETS as PRESETS
 from .detectors.protocol import Detector as Detector
@@ -26,16 +28,14 @@ from .results import Fit as Fit
 from .results import Group as Group
 from .results import Level as Level
 from .results import Refinement as Refinement
+from .results import Sweep as Sweep
+from .results import Trial as Trial
 from .scoring import check as check
 from .scoring import evaluate as evaluate
 from .search.metrics import Metrics as Metrics
 from .search.objective import soft_objective as soft_objective
 from .search.summary import Summary as Summary
 from .search.summary import summarize as summarize
-from .service import Breakdown as Breakdown
-from .service import breakdown as breakdown
-from .sweeps import Sweep as Sweep
-from .sweeps import Trial as Trial
 from .sweeps import sweep as sweep
 from .verdicts import Verdict as Verdict
 from .verdicts import verdict as verdict

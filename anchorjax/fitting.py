@@ -9,12 +9,12 @@ import optax
 
 from anchorjax.bands import partition, solve_in_bands
 from anchorjax.checks import as_count, as_real, as_whole, count_twins, seeded
-from anchorjax.detectors.presets import Model
+from anchorjax.detectors.presets import Model, choose_detector
 from anchorjax.errors import InputError, require_choice
 from anchorjax.problem import Options, Problem, pose
 from anchorjax.resize import Size
 from anchorjax.results import Clustering, Fit, Group, Refinement
-from anchorjax.scoring import assess, holding, require_present, setting_of
+from anchorjax.scoring import assess, require_present, setting_of
 from anchorjax.search import kmeans as lloyd
 from anchorjax.search.ascent import Schedule, ascend
 from anchorjax.search.metrics import tally
@@ -50,7 +50,7 @@ def fit(
     >>> fit([[10, 20]] * 5 + [[80, 40]] * 3, k=2, model=None).anchors.tolist()
     [[10.0, 20.0], [80.0, 40.0]]
     """
-    return fit_problem(pose(data, holding(model, anchors, k), **options), seed, group_by)
+    return fit_problem(pose(data, choose_detector(model, anchors=anchors, k=k), **options), seed, group_by)
 
 
 def fit_problem(problem: Problem, seed: int, group_by: str | None = None) -> Fit:
@@ -126,7 +126,7 @@ def refine(
     first, last = (as_real(value, "each temperature", 1e-6, 10) for value in temperatures)
     schedule = Schedule(as_whole(steps, "steps", 1, 10**6), (first, last), rates=(0.1, 0.001))
     options["scale_jitter"] = options.get("scale_jitter") or 0
-    problem = pose(wh, holding(model, anchors).around_present(), **options)
+    problem = pose(wh, choose_detector(model, anchors=anchors).around_present(), **options)
     present = require_present(problem.detector)
     space, near = problem.detector.space(), problem.detector.start()
     if near is None:

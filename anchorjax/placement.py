@@ -45,9 +45,8 @@ def place(resize: Resize, data: Dataset | None, rows: Any, count: int) -> Placem
     images, corners = data.image_index[rows], data.boxes_xyxy.take(rows, axis=0)
     centres = (corners[:, :2] + corners[:, 2:]) / 2 * resize.label_scale(data).take(images, axis=0)
     resized = data.image_size_wh * resize.image_scale(data.image_size_wh)
-    if resize.rule == "letterbox":
-        centres += ((frames - resized) / 2).take(images, axis=0)
-    elif resize.rule != "stretch":
+    centres += resize.margin(resized).take(images, axis=0)
+    if resize.rule not in ("letterbox", "stretch"):
         # An image of unknown size is at least large enough for every box.
         known = np.where(np.isnan(resized), np.maximum(centres.max(axis=0) + 1, frames), resized + 1e-6)
         frames, of_image = np.unique(known.clip(1, 16384).astype(int), axis=0, return_inverse=True)

@@ -13,12 +13,11 @@ from anchorjax.checks import as_sizes
 from anchorjax.detectors.presets import PLAIN_CLUSTERS
 from anchorjax.labels import Dataset
 from anchorjax.report.text import printable
-from anchorjax.search.bound_grid import Points
+from anchorjax.search.points import Points
 
 if TYPE_CHECKING:
-    from anchorjax.results import Assessment, Check, Fit, Refinement
-    from anchorjax.service import Breakdown
-    from anchorjax.sweeps import Sweep
+    from anchorjax.breakdowns import Breakdown
+    from anchorjax.results import Assessment, Check, Fit, Refinement, Sweep
 
 __all__ = ["anchors", "ascent", "best_iou", "classes", "density", "scores"]
 

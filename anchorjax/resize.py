@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 RULES = ("letterbox", "stretch", "short-side", "none")
 LEAST_SIDE = 2.0  # Trainers discard a box that is smaller than this on both sides.
+SCALES = {"small": 32, "medium": 96, "large": np.inf}  # COCO's bounds on √(w·h).
 LARGEST_INPUT = 1_000_000
 
 Size = int | tuple[int, int] | str
@@ -37,6 +38,12 @@ def is_usable(wh: np.ndarray) -> np.ndarray:
     """Return which of (N, 2) sizes in input pixels have a side long enough for a trainer to keep."""
     # A side of exactly 2 px must not be lost to the rounding of the factor.
     return np.maximum(wh[:, 0], wh[:, 1]) >= LEAST_SIDE - 1e-9
+
+
+def scale_index(w: np.ndarray, h: np.ndarray) -> np.ndarray:
+    """Return each size's place in `SCALES`. One on a bound is of the larger scale, however it was rounded."""
+    area = np.multiply(w, h, dtype=float)
+    return np.add(*(area >= bound**2 - 1e-7 for bound in list(SCALES.values())[:-1]), dtype=np.intp)
 
 
 def require_known(data: "Dataset", per_image: np.ndarray, need: str, way_out: str = "") -> None:
@@ -107,17 +114,26 @@ class Resize:
         size_wh = self.size_wh if size is None else parse_size(size)
         return replace(self, rule=self.rule if rule is None else rule, size_wh=size_wh)
 
-    def image_scale(self, image_size_wh: np.ndarray) -> np.ndarray:
-        """Return the (I, 2) factors from image pixels to input pixels; NaN where unknown."""
+    def image_scale(self, image_size_wh: Any) -> Any:
+        """Return the (I, 2) factors from image pixels to input pixels, NaN where unknown. Traceable."""
+        xp = image_size_wh.__array_namespace__()
         if self.rule == "none":
-            return np.ones_like(image_size_wh)
-        factors = np.array(self.size_wh) / image_size_wh
-        if self.rule == "letterbox":
-            factors[:] = factors.min(axis=1, keepdims=True)
-        elif self.rule == "short-side":
-            limits = np.array([min(self.size_wh), self.max_size or np.inf])
-            factors[:] = (limits / np.sort(image_size_wh, axis=1)).min(axis=1, keepdims=True)
-        return factors
+            return xp.ones_like(image_size_wh)
+        limits: tuple[float, float] = self.size_wh
+        sides = image_size_wh
+        if self.rule == "short-side":
+            width, height = image_size_wh.T
+            limits = min(self.size_wh), self.max_size or np.inf
+            sides = xp.stack([xp.minimum(width, height), xp.maximum(width, height)], axis=1)
+        factors = xp.asarray([limits]) / sides
+        return factors if self.rule == "stretch" else xp.stack([xp.minimum(*factors.T)] * 2, axis=1)
+
+    def margin(self, resized_wh: Any) -> Any:
+        """Return the (I, 2) padding to the left of and above resized images. Traceable."""
+        xp = resized_wh.__array_namespace__()
+        if self.rule != "letterbox":
+            return xp.zeros_like(resized_wh)
+        return (xp.asarray([self.size_wh]) - resized_wh) / 2
 
     def label_scale(self, data: "Dataset") -> np.ndarray:
         """Return the (I, 2) factors from the labels' own unit to input pixels; NaN where unknown."""

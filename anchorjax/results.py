@@ -135,3 +135,44 @@ class Clustering(NamedTuple):
     metrics: Metrics
     iterations: int
     converged: bool
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Trial(Check):
+    """The anchors that were fitted for one number of anchors at one input size.
+
+    Attributes:
+        k: That number.
+        size: That size.
+        tiny: The share of boxes that were left out as too small, or are under one cell of the finest level.
+        held_out: The objective on images that a fit of the same kind did not see; None if they are too few.
+    """
+
+    k: int = field(metadata={"static": True})
+    size: tuple[int, int] = field(metadata={"static": True})
+    tiny: float
+    held_out: float | None
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Fits for a rising number of anchors, or a rising input size.
+
+    Attributes:
+        over: What was varied: "k" or "size".
+        trials: One fit for each value.
+        recommended: The one to use.
+        reason: Why, in a sentence or two.
+    """
+
+    over: str = field(metadata={"static": True})
+    trials: tuple[Trial, ...]
+    recommended: Trial
+    reason: str = field(metadata={"static": True})
+
+    def _repr_html_(self) -> str:
+        from anchorjax.report.notebook import sweep_html
+
+        return sweep_html(self)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
+from anchorjax.breakdowns import Breakdown, break_down
 from anchorjax.ceilings import Standing, standing
 from anchorjax.detectors.protocol import Detector
 from anchorjax.fitting import fit_problem
@@ -11,7 +12,6 @@ from anchorjax.labels import Dataset
 from anchorjax.problem import Options, Problem, pose
 from anchorjax.results import Check, Fit
 from anchorjax.scoring import check_problem, require_present
-from anchorjax.service import Breakdown, break_down
 from anchorjax.verdicts import Verdict, judge
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ def evaluate(
     >>> evaluate([[10, 10], [10, 40]], [[10, 10]])
     Metrics(mean_iou=0.625, recall=0.5, ratio_fitness=0.5, best_possible_recall=0.5, anchors_per_box=0.5)
     """
-    problem = pose(wh, holding(model, anchors), **options)
+    problem = pose(wh, choose_detector(model, anchors=anchors), **options)
     return tally(problem.goal, problem.boxes, require_present(problem.detector))[0].metrics
 
 
@@ -39,21 +39,13 @@ def check(
         anchors: (k, 2) input pixels, finest level first, to stand in for the model's own.
         **options: See `Options`.
     """
-    return check_problem(pose(data, holding(model, anchors), **options))
+    return check_problem(pose(data, choose_detector(model, anchors=anchors), **options))
 
 
 def check_problem(problem: Problem) -> Check:
     """Return the assessment of a problem's present anchors."""
     (present,) = assess(problem, require_present(problem.detector))
     return Check(**vars(present), boxes=len(problem), setting=setting_of(problem))
-
-
-def holding(model: Model, anchors: object, k: int | None = None) -> Detector:
-    """Return the detector, with `anchors` in place of its own and `k` anchors to fit, where given."""
-    detector = choose_detector(model)
-    if anchors is not None:
-        detector = detector.with_anchors(anchors)
-    return detector if k is None else detector.with_count(k)
 
 
 def require_present(detector: Detector) -> Candidate:

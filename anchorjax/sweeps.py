@@ -1,12 +1,12 @@
 """Answer "how many anchors, and at what input size?": `sweep`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import fields, replace
 from typing import NamedTuple, Self, Unpack
 
-import jax
 import numpy as np
 
+from anchorjax.breakdowns import tiny_share
 from anchorjax.checks import seeded
 from anchorjax.detectors.presets import Model, choose_detector
 from anchorjax.detectors.yolo import Yolo
@@ -16,60 +16,17 @@ from anchorjax.holdout import hold_out
 from anchorjax.labels import Dataset
 from anchorjax.problem import Options, Problem, pose
 from anchorjax.resize import Size
-from anchorjax.results import Assessment, Check
+from anchorjax.results import Assessment, Sweep, Trial
 from anchorjax.scoring import assess, setting_of
-from anchorjax.search import padded
+from anchorjax.search.ladder import Ladder, candidate, extended
 from anchorjax.search.metrics import Candidate, tally
 from anchorjax.search.shapes import Shapes
 from anchorjax.search.space import Boxes
 from anchorjax.search.summary import pool
-from anchorjax.service import TOO_MANY_TINY, tiny_share
+from anchorjax.sweep_choice import best_count, best_size
 from anchorjax.sweep_plans import counts_to_try, sizes_to_try
 
-ANCHOR_COST = 0.01  # What one more anchor must add to the objective: see docs/sweep.md.
-_LEAST_SIZE_GAIN = 0.02  # What a larger input must add to it.
 _MOST_UNSEEN = 1 << 14  # More boxes are pooled, which hardly moves their score.
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
-class Trial(Check):
-    """The anchors that were fitted for one number of anchors at one input size.
-
-    Attributes:
-        k: That number.
-        size: That size.
-        tiny: The share of boxes that were left out as too small, or are under one cell of the finest level.
-        held_out: The objective on images that a fit of the same kind did not see; None if they are too few.
-    """
-
-    k: int = field(metadata={"static": True})
-    size: tuple[int, int] = field(metadata={"static": True})
-    tiny: float
-    held_out: float | None
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
-class Sweep:
-    """Fits for a rising number of anchors, or a rising input size.
-
-    Attributes:
-        over: What was varied: "k" or "size".
-        trials: One fit for each value.
-        recommended: The one to use.
-        reason: Why, in a sentence or two.
-    """
-
-    over: str = field(metadata={"static": True})
-    trials: tuple[Trial, ...]
-    recommended: Trial
-    reason: str = field(metadata={"static": True})
-
-    def _repr_html_(self) -> str:
-        from anchorjax.report.notebook import sweep_html
-
-        return sweep_html(self)
 
 
 class _Fold(NamedTuple):
@@ -117,14 +74,14 @@ def sweep(
     detectors = sizes_to_try(input_sizes, k, choose_detector(detector, resize=options.get("resize")))
     options["size"] = None
     trials = tuple(_try_size(pose(data, each, **options), options, seed) for each in detectors)
-    best, reason = _best_size(trials)
+    best, reason = best_size(trials)
     return Sweep("size", trials, trials[best], reason)
 
 
 def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, seed: int) -> Sweep:
     rng, slots, folds = seeded(seed), counts[-1], _folds(problem, options)
     ladders = [
-        padded.Ladder(part.stages(Shapes.free(slots))[-1], problem.goal, slots, rng, rough=index > 0)
+        Ladder(part.stages(Shapes.free(slots))[-1], problem.goal, slots, rng, rough=index > 0)
         for index, part in enumerate([problem, *(fold.seen for fold in folds)])
     ]
     model = problem.detector
@@ -137,21 +94,19 @@ def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, see
         anchors = ladders[0].climb(space, others)
         if k in counts:
             detectors.append(detector)
-            climbed.append([padded.candidate(space, each, slots) for each in (anchors, *others)])
+            climbed.append([candidate(space, each, slots) for each in (anchors, *others)])
     whole, *by_fold = zip(*climbed, strict=True)
     trials: list[Trial] = []
     scores = zip(detectors, assess(problem, *whole), _held_out(folds, by_fold, len(whole)), strict=True)
     for detector, fitted, held_out in scores:
         space = detector.space()
         if trials and fitted.score < trials[-1].score:
-            (fitted,) = assess(
-                problem, padded.candidate(space, padded.extended(space, trials[-1].anchors), slots)
-            )
+            (fitted,) = assess(problem, candidate(space, extended(space, trials[-1].anchors), slots))
         # Levels pick their own anchors, so only the whole list and the parameters hold the spare ones.
         anchors = fitted.anchors[: len(space.levels)]
         fitted = replace(fitted, anchors=anchors, parameters=detector.settings(space, anchors))
         trials.append(_trial(replace(problem, detector=detector), fitted, held_out))
-    best, reason = _best_count(trials)
+    best, reason = best_count(trials)
     return Sweep("k", tuple(trials), trials[best], reason)
 
 
@@ -198,40 +153,4 @@ def _trial(problem: Problem, fitted: Assessment, held_out: float | None) -> Tria
         setting=setting_of(problem),
         tiny=tiny_share(problem),
         held_out=held_out,
-    )
-
-
-def _scores(trials: Sequence[Trial]) -> tuple[np.ndarray, str]:
-    """Return the scores to choose by, and what to call them."""
-    if any(trial.held_out is None for trial in trials):
-        return np.array([trial.score for trial in trials]), "objective (too few images to hold any out)"
-    return np.array([trial.held_out for trial in trials]), "held-out objective"
-
-
-def _best_count(trials: Sequence[Trial]) -> tuple[int, str]:
-    (scores, name), counts = _scores(trials), np.array([trial.k for trial in trials])
-    best = int(np.argmax(scores - ANCHOR_COST * counts))
-    slopes = np.delete(scores - scores[best], best) / np.delete(counts - counts[best], best)
-    fewer, more = slopes[:best], slopes[best:].clip(min=0)
-    parts = [f"it gains at least {fewer.min():.3f} per anchor over any smaller number"] if best else []
-    parts.append(
-        f"no larger number gains over {more.max():.3f} per anchor" if len(more) else "it is the largest tried"
-    )
-    return best, f"by the {name}, {', and '.join(parts)}. An anchor is worth having from {ANCHOR_COST:g}."
-
-
-def _best_size(trials: Sequence[Trial]) -> tuple[int, str]:
-    scores, name = _scores(trials)
-    # A box that a small input loses altogether counts for nothing there.
-    scores = scores * [trial.boxes for trial in trials] / max(trial.boxes for trial in trials)
-    visible = np.array([trial.tiny < TOO_MANY_TINY for trial in trials])
-    if not visible.any():
-        return len(trials) - 1, (
-            f"it is the largest tried, and still {trials[-1].tiny:.0%} of the boxes are tiny. Try larger "
-            "inputs, tiling or a finer level."
-        )
-    best = int(np.argmax(visible & (scores >= scores[visible].max() - _LEAST_SIZE_GAIN)))
-    return best, (
-        f"it is the smallest input tried at which under {TOO_MANY_TINY:.0%} of the boxes are tiny "
-        f"({trials[best].tiny:.0%}) and no larger one adds over {_LEAST_SIZE_GAIN:g} to the {name}."
     )

@@ -8,12 +8,11 @@ import numpy as np
 
 from anchorjax.bands import GROUPINGS
 from anchorjax.checks import seeded
-from anchorjax.detectors.presets import Model
+from anchorjax.detectors.presets import Model, choose_detector
 from anchorjax.errors import require_choice
 from anchorjax.fitting import search
 from anchorjax.holdout import LEAST_BOXES, LEAST_GROUPS, hold_out
 from anchorjax.problem import Options, Problem, pose
-from anchorjax.scoring import holding
 from anchorjax.search.metrics import Candidate, match_each, tally
 from anchorjax.search.space import Boxes, Space
 from anchorjax.search.summary import scale_factors
@@ -60,7 +59,7 @@ def verdict(
     interval of that gain must be above `LEAST_GAIN`, so noise and tiny sets say "keep". So do a YOLO's
     anchors that match nearly every box already.
     """
-    return judge(pose(data, holding(model, anchors, k), **options), options, seed, group_by)
+    return judge(pose(data, choose_detector(model, anchors=anchors, k=k), **options), options, seed, group_by)
 
 
 def judge(problem: Problem, options: Options, seed: int, group_by: str | None = None) -> Verdict:

@@ -5,7 +5,8 @@ import pytest
 
 import anchorjax as aj
 from anchorjax.search import bound, bound_supremum
-from anchorjax.search.bound_grid import BEND, Grid, Points
+from anchorjax.search.bound_grid import BEND, NodeGrid
+from anchorjax.search.points import Points
 from tests import reference
 
 
@@ -69,7 +70,7 @@ def test_iou_bends_no_more_than_the_proof_allows():
 def test_a_grid_loses_no_more_than_it_says(lines):
     rng = np.random.default_rng(lines)
     points = Points.of(*reference.boxes(40, lines).T, rng.random(40) ** 4)
-    grid = Grid(points, lines)
+    grid = NodeGrid(points, lines)
     for k in (1, 3, 40):
         anchors = np.exp(points.logs.T[np.argsort(-points.weights)[:k]])
         real, spread = (

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import anchorjax as aj
-from anchorjax.search import padded
+from anchorjax.search import ladder
 from anchorjax.sweep_plans import counts_to_try
 from tests import reference
 
@@ -93,12 +93,12 @@ def test_fewer_boxes_than_anchors(wh, model):
 
 
 def test_the_score_does_not_fall_when_the_search_fails(monkeypatch):
-    climb = padded.Ladder.climb
+    climb = ladder.Ladder.climb
 
     def spoiled(self, space, *hints):
         return space.settle(climb(self, space, *hints) * (5 if len(space.levels) == 15 else 1))
 
-    monkeypatch.setattr(padded.Ladder, "climb", spoiled)
+    monkeypatch.setattr(ladder.Ladder, "climb", spoiled)
     before, after = aj.sweep(WH[:40], [6, 15], model="yolov3").trials
     assert after.score >= before.score
     assert set(map(tuple, before.anchors)) < set(map(tuple, after.anchors))

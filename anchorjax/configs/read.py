@@ -12,6 +12,7 @@ from anchorjax.configs.files.darknet import DarknetCfg
 from anchorjax.configs.files.keras_yolo3 import AnchorFile
 from anchorjax.configs.files.source import Config, Source
 from anchorjax.configs.files.yolov5 import ModelYaml
+from anchorjax.detectors.presets import is_anchor_free
 from anchorjax.detectors.protocol import Detector
 from anchorjax.detectors.yolo import Yolo
 from anchorjax.errors import InputError
@@ -24,7 +25,6 @@ _WEIGHTS = (
     *(".pt", ".pth", ".weights", ".ckpt", ".h5", ".keras", ".onnx", ".engine", ".pb", ".tflite"),
     *(".torchscript", ".safetensors"),
 )
-_ANCHOR_FREE = re.compile(r"yolo[-_]?v?([89]|[12]\d)(?!\d)|yolov[35][a-z6-]*u\b", re.IGNORECASE)
 _WIDEST_JITTER = 0.99  # At 1 a box could shrink to nothing.
 
 
@@ -94,10 +94,10 @@ def _is_off(node: yaml_nodes.Node) -> bool:
 
 def _refuse_by_name(path: Path) -> None:
     suffix = path.suffix.lower()
-    if suffix in _WEIGHTS and _ANCHOR_FREE.search(path.name):
+    if suffix in _WEIGHTS and is_anchor_free(path.name):
         raise InputError(
             f"{path} holds weights, and by its name those of a model that has no anchor boxes: YOLOv8 and "
-            'later, and Ultralytics\' "u" models, are anchor-free'
+            'later, YOLOX and Ultralytics\' "u" models are anchor-free'
         )
     if suffix in _WEIGHTS or ".conv" in path.suffixes:
         raise InputError(

@@ -94,10 +94,24 @@ PLAIN_CLUSTERS = Yolo(
 Model = str | PathLike[str] | Detector | None
 
 
-def choose_detector(model: Model, *, size: Size | None = None, resize: str | None = None) -> Detector:
-    """Return the detector that `model` names, with the input size and resize rule that are given."""
+def choose_detector(
+    model: Model,
+    *,
+    size: Size | None = None,
+    resize: str | None = None,
+    anchors: object = None,
+    k: int | None = None,
+) -> Detector:
+    """Return the detector that `model` names, with the settings that are given in place of its own."""
     detector = model if isinstance(model, Detector) else _named(model)
-    return replace(detector, resize=detector.resize.overruled(resize, size))
+    detector = replace(detector, resize=detector.resize.overruled(resize, size))
+    detector = detector if anchors is None else detector.with_anchors(anchors)
+    return detector if k is None else detector.with_count(k)
+
+
+def is_anchor_free(name: str) -> bool:
+    """Tell whether a model, or a file of its weights, is by its name one that has no anchor boxes."""
+    return bool(re.search(r"yolo[-_]?v?([89]|[12]\d)(?!\d)|yolov[35][a-z6-]*u\b|yolox", name.lower()))
 
 
 def _named(model: object) -> Detector:
@@ -108,7 +122,7 @@ def _named(model: object) -> Detector:
         from anchorjax.configs.read import read_model
 
         return read_model(Path(model))
-    if re.match(r"yolo-?v?([89]|[12]\d)(?!\d)|yolov\d\w?u$|yolox", name):
+    if is_anchor_free(name):
         raise InputError(
             f"{model} has no anchor boxes, so there is nothing to fit: it predicts boxes from points"
         )

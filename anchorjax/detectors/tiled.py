@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from anchorjax.search.space import Space
 
 # A level on stride s serves sizes from s to 16s. The finest has no floor, and the coarsest no cap.
-LEAST_CELLS, MOST_CELLS = 1, 16
+_LEAST_STRIDES, _MOST_STRIDES = 1, 16
 
 
 def parse_rows(given: Any, name: str) -> Rows:
@@ -171,7 +171,10 @@ class Tiled(Detector):
     def size_ranges(self) -> np.ndarray:
         """Return the least and the greatest size of each level. No floor is above half the input."""
         strides = np.array(self.strides, float)
-        least, most = LEAST_CELLS * np.minimum(strides, min(self.resize.size_wh) / 2), MOST_CELLS * strides
+        least, most = (
+            _LEAST_STRIDES * np.minimum(strides, min(self.resize.size_wh) / 2),
+            _MOST_STRIDES * strides,
+        )
         least[0], most[-1] = 0, math.inf
         return np.stack([least, most], axis=1)
 

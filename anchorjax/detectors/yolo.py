@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from anchorjax.search.shapes import Shapes
     from anchorjax.search.space import Space
 
-MOST_CELLS = 12  # The greatest √(w·h) of an anchor, in strides.
-LEAST_SIDE = 1.0
+_MOST_STRIDES = 12  # The greatest √(w·h) of an anchor, in strides.
+_LEAST_ANCHOR_SIDE = 1.0
 
 
 class Floor(NamedTuple):
@@ -101,7 +101,7 @@ class Yolo(Detector):
     def with_pinned(self, anchors: object) -> Self:
         """Return this detector with anchors, text or (n, 2) input pixels, that a fit must keep."""
         pins = np.unique(self._pairs(anchors, "pinned anchors"), axis=0)
-        if count_twins(pins) or (self.strides and pins.min() < LEAST_SIDE):
+        if count_twins(pins) or (self.strides and pins.min() < _LEAST_ANCHOR_SIDE):
             raise InputError("pinned anchors must differ by 2% on some side, and have no side under 1 px")
         return replace(self, pinned=tuple(map(tuple, pins.tolist())))
 
@@ -139,14 +139,14 @@ class Yolo(Detector):
     def size_ranges(self) -> np.ndarray:
         """Return the least and the greatest √(w·h) of each level."""
         strides = np.array(self.strides or (1,), dtype=float)
-        least, most = self.floor.fitted * strides, MOST_CELLS * strides
+        least, most = self.floor.fitted * strides, _MOST_STRIDES * strides
         least[0], most[-1] = 0, math.inf
         return np.stack([least, most], axis=1)
 
     def least_sides(self) -> np.ndarray:
         """Return the least width and height on each level."""
-        coarser = (max(self.floor.side * stride, LEAST_SIDE) for stride in self.strides[1:])
-        return np.array([LEAST_SIDE if self.strides else 0, *coarser], float)
+        coarser = (max(self.floor.side * stride, _LEAST_ANCHOR_SIDE) for stride in self.strides[1:])
+        return np.array([_LEAST_ANCHOR_SIDE if self.strides else 0, *coarser], float)
 
     def level_cuts(self) -> np.ndarray:
         """Return the √(w·h) between each level and the next: the middle of what both can serve."""

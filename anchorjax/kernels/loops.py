@@ -1,4 +1,4 @@
-"""Maps and reductions, each in the form that suits the device: a CPU and an accelerator want different ones."""
+"""Maps and reductions, each in one form for a CPU and, where that differs, another for an accelerator."""
 
 from collections.abc import Callable
 from typing import Any

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from anchorjax.labels.dataset import Dataset
-from anchorjax.resize import Resize, is_usable
+from anchorjax.resize import SCALES, Resize, is_usable, scale_index
 
 QUANTILES = {"min": 0, "5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95, "max": 1}
-SCALES = {"small": 32, "medium": 96, "large": np.inf}  # COCO's bounds on √(w·h).
 _FENCE = 3  # Tukey's "far out": so many interquartile ranges beyond a quartile.
 _LEAST_SPREAD = 0.25  # In log size, so that a box is not far out just because the others are all alike.
 
@@ -81,8 +80,7 @@ def diagnose(data: Dataset, resize: Resize) -> Diagnosis:
     width, height = np.maximum(wh[rows].T, 1e-30)
     sides = np.array([width, height, width / height])
     quantiles = np.quantile(sides, list(QUANTILES.values()), axis=1).T.tolist()
-    scale = np.searchsorted(list(SCALES.values()), np.sqrt(width * height) + 1e-9, "right")
-    shares = (np.bincount(scale, minlength=len(SCALES)) / len(rows)).tolist()
+    shares = (np.bincount(scale_index(width, height), minlength=len(SCALES)) / len(rows)).tolist()
     classes = Counter[str]()
     for name, count in zip(data.class_names, np.bincount(data.class_index).tolist(), strict=False):
         classes[name] += count

@@ -38,6 +38,16 @@ def corrupt(path: str, error: Exception) -> InputError:
     return InputError(f"{path} is truncated or corrupt: {' '.join(str(error).split())[:200]}")
 
 
+def too_deep_at(yaml: str, deepest: int) -> int | None:
+    """Return where brackets nest past a depth, if they do. A parser's time grows with the square of it."""
+    depth = 0
+    for mark in re.finditer(r"#[^\r\n]*|[][{}]", yaml):
+        depth = max(depth + (mark[0] in "[{") - (mark[0] in "]}"), 0)
+        if depth > deepest:
+            return mark.start()
+    return None
+
+
 def decode_json(path: str, data: bytes, schema: Any) -> Any:
     """Decode JSON to a msgspec type, reading Python's NaN and Infinity as null.
 

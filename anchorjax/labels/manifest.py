@@ -8,11 +8,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 from anchorjax.errors import InputError
-from anchorjax.labels.documents import corrupt
+from anchorjax.labels.documents import corrupt, too_deep_at
 from anchorjax.labels.files import extension, read_text, walk
 from anchorjax.labels.paths import (
     IMAGE_FOLDERS,
@@ -27,6 +26,7 @@ from anchorjax.labels.paths import (
 from anchorjax.labels.recognise import DARKNET_DATA, YAML, recognise
 
 LARGEST_MANIFEST = 1 << 20
+_DEEPEST = 256
 _NAME_FILES = ("classes.txt", "_darknet.labels", "labels.txt")
 _KINDS = {"yaml": YAML, "yml": YAML, "data": DARKNET_DATA}
 _DESCRIPTIONS = (".yaml", ".yml", ".data", ".names")
@@ -45,8 +45,8 @@ def _load_yaml(path: str) -> Any:
     from ruamel.yaml import YAMLError
 
     text = read_text(path, LARGEST_MANIFEST)
-    if max(accumulate(1 if mark in "[{" else -1 for mark in re.findall(r"[][{}]", text)), default=0) > 256:
-        raise corrupt(path, RecursionError())  # The parser takes seconds to find this out.
+    if too_deep_at(text, _DEEPEST) is not None:
+        raise corrupt(path, RecursionError())
     try:  # The base loader builds only text, lists and maps: no tag is run, and a class `no` stays "no".
         loader = Loader(typ="base", pure=True)
         loader.allow_duplicate_keys = True

@@ -1,12 +1,12 @@
 """A diagnosis of labels, as text and as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from anchorjax.labels.dataset import Dataset
-from anchorjax.labels.diagnosis import QUANTILES, SCALES, Diagnosis
+from anchorjax.labels.diagnosis import QUANTILES, Diagnosis
 from anchorjax.report.text import count, printable, table
-from anchorjax.resize import LEAST_SIDE
+from anchorjax.resize import LEAST_SIDE, SCALES
 
 _EXAMPLES = 3
 _MOST_CLASSES = 20
@@ -49,9 +49,14 @@ def inspection_record(found: Diagnosis) -> dict[str, object]:
     }
 
 
-def figure(value: float) -> str:
+def _figure(value: float) -> str:
     """Return a size or a ratio with as many digits as are worth reading."""
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def size_text(wh: Iterable[float]) -> str:
+    """Return a size such as "12.5 x 300"."""
+    return " x ".join(map(_figure, wh))
 
 
 def _sizes(found: Diagnosis) -> Iterator[str]:
@@ -60,7 +65,7 @@ def _sizes(found: Diagnosis) -> Iterator[str]:
     else:
         some = f" ({count(found.measured, 'box', 'boxes')} on images of known size)"
         yield f"Box sizes in pixels, {found.resize}{some if found.measured < len(found.data) else ''}"
-    rows = [[name, *map(figure, values.values())] for name, values in found.quantiles.items()]
+    rows = [[name, *map(_figure, values.values())] for name, values in found.quantiles.items()]
     rows[-1][0] = "width / height"
     yield from table([["", *QUANTILES], *rows])
     if found.shares:
@@ -92,7 +97,7 @@ def _findings(found: Diagnosis) -> Iterator[str]:
         if len(rows):
             yield f"  {len(rows):,} {FINDINGS[kind]}"
         for row in rows[:_EXAMPLES]:
-            size = " x ".join(map(figure, data.wh[row]))
+            size = size_text(data.wh[row])
             yield f"      {data.locate(row)}: {data.class_names[data.class_index[row]]}, {size}"
 
 

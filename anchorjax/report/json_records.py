@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from anchorjax.breakdowns import Breakdown
 from anchorjax.configs.paste import paste
 from anchorjax.problem import Problem
 from anchorjax.report.text import as_json
 from anchorjax.results import Assessment, Fit
 from anchorjax.reviews import Review
 from anchorjax.search.device import device_name
-from anchorjax.service import Breakdown
 
 
 def review_json(review: Review) -> str:

@@ -8,7 +8,7 @@ from anchorjax.report.sweep import recommendation, sweep_rows
 from anchorjax.results import Assessment
 
 if TYPE_CHECKING:
-    from anchorjax.sweeps import Sweep
+    from anchorjax.results import Sweep
 
 
 def assessment_html(result: Assessment) -> str:

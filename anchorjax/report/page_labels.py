@@ -3,7 +3,7 @@
 import numpy as np
 
 from anchorjax.labels.diagnosis import Diagnosis
-from anchorjax.report.inspection import FINDINGS, figure, inspection_text
+from anchorjax.report.inspection import FINDINGS, inspection_text, size_text
 from anchorjax.report.page import Rows, Section, Verbatim
 from anchorjax.report.text import count
 
@@ -47,8 +47,3 @@ def problems_section(found: Diagnosis) -> Section:
         parts += [f"{number:,} skipped ({reason}):", [["where"], *places]]
     last = "anchorjax inspect --json lists them all." if parts else "No box looks wrong or was skipped."
     return Section("Label problems", [*parts, last])
-
-
-def size_text(wh: np.ndarray | tuple[float, float]) -> str:
-    """Return a size such as "12.5 x 300"."""
-    return " x ".join(map(figure, wh))

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from anchorjax.labels.diagnosis import diagnose
 from anchorjax.report import wording
+from anchorjax.report.inspection import size_text
 from anchorjax.report.page import Section, Verbatim
-from anchorjax.report.page_labels import problems_section, size_text
+from anchorjax.report.page_labels import problems_section
 from anchorjax.results import Fit
 from anchorjax.reviews import Review
 

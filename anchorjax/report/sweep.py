@@ -8,7 +8,7 @@ from anchorjax.report.json_records import assessment_record, setting_record
 from anchorjax.report.page import Rows, Section, Verbatim
 from anchorjax.report.page_labels import problems_section
 from anchorjax.report.text import as_json, table
-from anchorjax.sweeps import Sweep, Trial
+from anchorjax.results import Sweep, Trial
 
 
 def _flag(sweep: Sweep) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
+from anchorjax.breakdowns import Served
 from anchorjax.configs.paste import pairs, paste
 from anchorjax.problem import Problem
 from anchorjax.report.page import Rows
@@ -10,7 +11,6 @@ from anchorjax.report.text import count, printable
 from anchorjax.results import Assessment, Check, Fit, Refinement
 from anchorjax.reviews import Review
 from anchorjax.search.device import device_name
-from anchorjax.service import Served
 
 _MATCHES = {"iou": "IoU", "ratio": "side ratio"}
 _SHARES = {

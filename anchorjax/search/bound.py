@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anchorjax.search.bound_grid import Grid, Points
+from anchorjax.search.bound_grid import NodeGrid
 from anchorjax.search.bound_supremum import greatest_gain
+from anchorjax.search.points import Points
 from anchorjax.search.space import Boxes
 
 _PROOF_LINES = 256
@@ -41,16 +42,16 @@ def upper_bound(boxes: Boxes, k: int) -> float:
     if len(points.weights) <= k:
         return 1.0
     if len(points.weights) > _MOST_POINTS:
-        grid = Grid(points, _PROOF_LINES)
+        grid = NodeGrid(points, _PROOF_LINES)
         points, loss = grid.nodes, grid.loss(k)
     prices = np.full(len(points.weights), 0.5)
     for stage in _STAGES:
-        grid = Grid(points, stage.lines)
+        grid = NodeGrid(points, stage.lines)
         prices = grid.interpolate(_descend(grid, grid.average(prices), k, stage))
     return min(float(prices @ points.weights) + k * greatest_gain(points, prices, _TOLERANCE / k) + loss, 1.0)
 
 
-def _descend(grid: Grid, prices: np.ndarray, k: int, stage: _Stage) -> np.ndarray:
+def _descend(grid: NodeGrid, prices: np.ndarray, k: int, stage: _Stage) -> np.ndarray:
     """Lower the bound for the nodes, with anchors on the crossings and a softmax for the supremum.
 
     A node's price rises while more than one of the k anchors, on average, would gain from it.

@@ -12,8 +12,9 @@ import numpy as np
 from jax import Array, lax
 
 from anchorjax.geometry import shape_iou_of
-from anchorjax.search.bound_grid import BEND, Points
+from anchorjax.search.bound_grid import BEND
 from anchorjax.search.device import map_rows, on_cpu
+from anchorjax.search.points import Points
 
 _TILE = 256  # Neighbouring points, which are summed in float32.
 _BATCH = 128  # Rectangles that meet one tile together.

@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.errors import InputError, require_choice
+from anchorjax.errors import InputError
 from anchorjax.kernels.arguments import as_array, as_boxes, as_float, require_positive
 from anchorjax.kernels.suppression import Detections, nms
-from anchorjax.resize import RULES, Size, parse_size
+from anchorjax.resize import Resize, Size, parse_size
 from anchorjax.yolo.coding import Decoded
 
 
@@ -59,24 +59,19 @@ def to_image(boxes: Any, image_size_wh: Any, size: Size, resize: str = "letterbo
     >>> to_image([[0, 140, 320, 320]], (1280, 720), 640).tolist()
     [[0.0, 0.0, 640.0, 360.0]]
     """
-    require_choice("resize", resize, RULES)
     boxes, image_wh = as_boxes(boxes), as_array(image_size_wh, "image_size_wh")
     if image_wh.shape not in ((2,), per_image := (*boxes.shape[:-2], 2)):
         raise InputError(f"image_size_wh must have shape (2,) or {per_image}; got {image_wh.shape}")
     require_positive(image_wh, "image_size_wh")
-    return _to_image(boxes, image_wh, parse_size(size), resize)
+    return _to_image(boxes, image_wh, Resize(resize, parse_size(size)))
 
 
-@partial(jax.jit, static_argnames=("size_wh", "resize"))
-def _to_image(boxes: Array, image_wh: Array, size_wh: tuple[int, int], resize: str) -> Array:
-    corners = as_float(boxes).reshape(*boxes.shape[:-1], 2, 2)
-    image = jnp.broadcast_to(as_float(image_wh), (*boxes.shape[:-2], 2))[..., None, None, :]
-    size = jnp.broadcast_to(jnp.array(size_wh), image.shape)
-    scale = {
-        "letterbox": (size / image).min(axis=-1, keepdims=True),
-        "stretch": size / image,
-        "short-side": min(size_wh) / image.min(axis=-1, keepdims=True),
-        "none": jnp.ones_like(image),
-    }[resize]
-    margin = (size - image * scale) / 2 if resize == "letterbox" else 0
+@partial(jax.jit, static_argnames="resize")
+def _to_image(boxes: Array, image_wh: Array, resize: Resize) -> Array:
+    image = jnp.broadcast_to(as_float(image_wh), (*boxes.shape[:-2], 2)).reshape(-1, 2)
+    scale = resize.image_scale(image)
+    image, scale, margin = (
+        jnp.tile(each, 2)[:, None] for each in (image, scale, resize.margin(image * scale))
+    )
+    corners = as_float(boxes).reshape(len(image), *boxes.shape[-2:])
     return jnp.clip((corners - margin) / scale, 0, image).reshape(boxes.shape)

@@ -7,7 +7,7 @@ from typing import Any
 
 from anchorjax.configs.files.source import Source, quoted
 from anchorjax.errors import InputError
-from anchorjax.labels.documents import corrupt
+from anchorjax.labels.documents import corrupt, too_deep_at
 
 DEEPEST = 32  # Model files reach 5.
 Node = Any  # ruamel.yaml's: `id` is "scalar", "sequence" or "mapping", and `value` holds the content.
@@ -19,7 +19,8 @@ def top_level(source: Source) -> tuple[Node, dict[str, Node]]:
 
     # YOLOv5 reads only the ASCII of a file. A space for each other character keeps every position.
     text = re.sub(r"[^\r\n -~]", " ", source.text)
-    _refuse_deep_nesting(source, text)
+    if (position := too_deep_at(text, DEEPEST)) is not None:
+        raise InputError(f"{source.at(position)}: brackets are nested past the limit of {DEEPEST}")
     try:
         with warnings.catch_warnings(action="ignore"):
             root = YAML(typ="base", pure=True).compose(text)
@@ -30,15 +31,6 @@ def top_level(source: Source) -> tuple[Node, dict[str, Node]]:
         raise corrupt(str(source.path), error) from None
     is_map = root is not None and root.id == "mapping"
     return root, {word(key): value for key, value in root.value} if is_map else {}
-
-
-def _refuse_deep_nesting(source: Source, text: str) -> None:
-    """Count open brackets first: the parser's time grows with the square of their depth."""
-    depth = 0
-    for mark in re.finditer(r"#[^\r\n]*|[][{}]", text):
-        depth = max(depth + (mark[0] in "[{") - (mark[0] in "]}"), 0)
-        if depth > DEEPEST:
-            raise InputError(f"{source.at(mark.start())}: brackets are nested past the limit of {DEEPEST}")
 
 
 def place(source: Source, node: Node) -> str:

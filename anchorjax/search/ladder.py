@@ -6,8 +6,8 @@ import numpy as np
 
 from anchorjax.geometry import LARGEST_SIDE, SMALLEST_SIDE
 from anchorjax.search.ascent import Schedule, ascend
-from anchorjax.search.bound_grid import Points
 from anchorjax.search.objective import Goal
+from anchorjax.search.points import Points
 from anchorjax.search.shapes import Shapes
 from anchorjax.search.space import LANES, Boxes, cell_counts
 from anchorjax.search.summary import pool
@@ -36,7 +36,7 @@ _MOST_FEW = 4
 _DRAWS = 4
 
 
-def padded_space(space: Shapes, slots: int) -> Shapes:
+def _padded_space(space: Shapes, slots: int) -> Shapes:
     """Return the space with `slots` anchors: the spare ones are on no level, and pinned out of reach."""
     k = len(space.levels)
     wide, spare = space.part(np.arange(slots).clip(max=k - 1)), np.arange(slots) >= k
@@ -45,7 +45,7 @@ def padded_space(space: Shapes, slots: int) -> Shapes:
     )
 
 
-def padded(anchors: np.ndarray, slots: int) -> np.ndarray:
+def _padded(anchors: np.ndarray, slots: int) -> np.ndarray:
     """Return (..., k, 2) anchors as parameters of the padded space."""
     spare = np.broadcast_to(_NOWHERE, (*anchors.shape[:-2], slots - anchors.shape[-2], 2))
     return np.concatenate([anchors, spare], axis=-2)
@@ -53,7 +53,7 @@ def padded(anchors: np.ndarray, slots: int) -> np.ndarray:
 
 def candidate(space: Shapes, anchors: np.ndarray, slots: int) -> tuple[Shapes, np.ndarray]:
     """Return a space and its anchors, both padded."""
-    return padded_space(space, slots), padded(anchors, slots)
+    return _padded_space(space, slots), _padded(anchors, slots)
 
 
 class Ladder:
@@ -72,10 +72,10 @@ class Ladder:
 
     def climb(self, space: Shapes, hints: Sequence[np.ndarray] = ()) -> np.ndarray:
         """Return the anchors of a space that has more of them than the last. `hints` are more starts."""
-        k, wide = len(space.levels), padded_space(space, self._slots)
+        k, wide = len(space.levels), _padded_space(space, self._slots)
         plan = self._plan(k)
         starts = [*hints, *self._starts(k, max(plan) - len(hints))]
-        found = padded(space.admit(np.stack(starts)), self._slots)
+        found = _padded(space.admit(np.stack(starts)), self._slots)
         for count, schedule in plan.items():
             found = ascend(wide, self._goal, found[:count], self._cells[count], schedule).parameters
         self._anchors = space.settle(found[0, :k])

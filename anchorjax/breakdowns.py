@@ -6,14 +6,14 @@ from typing import Unpack
 import jax
 import numpy as np
 
-from anchorjax.detectors.presets import Model
+from anchorjax.detectors.presets import Model, choose_detector
 from anchorjax.placement import place
 from anchorjax.problem import Options, Problem, pose
-from anchorjax.scoring import holding, require_present
+from anchorjax.resize import SCALES, scale_index
+from anchorjax.scoring import require_present
 from anchorjax.search.metrics import Matches, match_each
 from anchorjax.search.space import Space
 
-_BAND_EDGES = (32, 96)  # COCO's, on √(w·h).
 _ELONGATED = 3
 _WORST = 20
 TOO_MANY_TINY = 0.25
@@ -76,7 +76,7 @@ def breakdown(
     >>> [(part.name, part.boxes, part.matched) for part in found.shapes]
     [('small', 1, 1.0), ('medium', 1, 0.0), ('elongated', 1, 0.0)]
     """
-    problem = pose(data, holding(model, anchors), **options)
+    problem = pose(data, choose_detector(model, anchors=anchors), **options)
     return break_down(problem, *require_present(problem.detector))
 
 
@@ -85,7 +85,6 @@ def break_down(problem: Problem, space: Space, parameters: np.ndarray) -> Breakd
     matches = match_each(problem.goal, problem.boxes, (space, parameters))
     best = matches.iou if problem.goal.objective == "iou" else matches.ratio
     passed, (w, h), strides = problem.goal.passes(best), problem.boxes[:2], problem.detector.strides
-    sizes = np.sqrt(w, dtype=float) * np.sqrt(h)
 
     def served(names: list[str] | tuple[str, ...], labels: np.ndarray) -> tuple[Served, ...]:
         sums = (np.bincount(labels, values).tolist() for values in (None, matches.iou, passed))
@@ -95,10 +94,9 @@ def break_down(problem: Problem, space: Space, parameters: np.ndarray) -> Breakd
         )
 
     data, ordinary = problem.data, np.maximum(w, h) / _ELONGATED < np.minimum(w, h)
-    bands = sum((sizes >= edge).astype(np.intp) for edge in _BAND_EDGES)
     return Breakdown(
         classes=() if data is None else served(data.class_names, data.class_index[problem.rows]),
-        shapes=served(["small", "medium", "large"], np.asarray(bands)) + served(["elongated"], ordinary),
+        shapes=served(list(SCALES), scale_index(w, h)) + served(["elongated"], ordinary),
         levels=served([f"stride {stride}" for stride in strides], space.levels[matches.anchor]),
         worst=_worst(problem, best),
         discarded=problem.too_small + int(problem.detector.discards(w, h).sum()),
