@@ -7,7 +7,6 @@ import jax
 import numpy as np
 
 from anchorjax.detectors.presets import Model, choose_detector
-from anchorjax.placement import place
 from anchorjax.problem import Options, Problem, pose
 from anchorjax.resize import SCALES, scale_index
 from anchorjax.scoring import require_present
@@ -128,12 +127,9 @@ def _crowded_out(problem: Problem, space: Space, matches: Matches) -> int | None
     data, detector = problem.data, problem.detector
     if data is None or not (data.has_images and data.has_positions and detector.strides):
         return None
-    centres = place(detector.resize, data, problem.rows, len(problem)).centres_xy
-    strides = np.array(detector.strides)[space.levels][matches.anchor]
-    cells = np.clip(centres / strides[:, None], 0, 4095).astype(np.int64)
-    slots = np.sort(
-        ((problem.images * len(space.levels) + matches.anchor) << 24) + (cells[:, 1] << 12) + cells[:, 0]
-    )
+    strides = np.array(detector.strides, float)[space.levels].take(matches.anchor)
+    column, row = ((centre / strides).clip(0, 4095).astype(np.int64) for centre in problem.centres_xy)
+    slots = np.sort((problem.images * len(space.levels) + matches.anchor) << 24 | row << 12 | column)
     return int((slots[1:] == slots[:-1]).sum())
 
 

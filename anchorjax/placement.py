@@ -1,7 +1,7 @@
 """Where boxes lie at the input, and how far that is from the nearest cell of each level."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from anchorjax.labels import Dataset
 from anchorjax.resize import Resize
 
 _EVEN_STEPS = np.array([0.7548776662466927, 0.5698402909980532])  # The R2 sequence fills a square evenly.
+_LARGEST_FRAME = 16384
 _PERIOD = 131_101  # A prime, past the number of boxes that a search takes whole.
 
 
@@ -29,46 +30,55 @@ class _Repeating:
         return self[:]
 
 
-class Placement(NamedTuple):
-    """(N, 2) centres in input pixels, the (F, 2) distinct sizes of resized images, and each box's one."""
+def centres(resize: Resize, data: Dataset | None, rows: Any, count: int) -> np.ndarray:
+    """Return the (2, N) centres of a data set's `rows`, in input pixels.
 
-    centres_xy: np.ndarray
-    frames_wh: np.ndarray
-    frame_of_box: np.ndarray
-
-
-def place(resize: Resize, data: Dataset | None, rows: Any, count: int) -> Placement:
-    """Place a data set's `rows`. Sizes that come without positions are spread evenly over their frames."""
-    frames, of_box = np.array([resize.size_wh]), np.zeros(count, np.intp)
+    Sizes that come without positions are spread evenly over their resized images.
+    """
     if data is None:
-        return Placement(_evenly(count) * frames, frames, of_box)
-    images, corners = data.image_index[rows], data.boxes_xyxy.take(rows, axis=0)
-    centres = (corners[:, :2] + corners[:, 2:]) / 2 * resize.label_scale(data).take(images, axis=0)
-    resized = data.image_size_wh * resize.image_scale(data.image_size_wh)
-    centres += resize.margin(resized).take(images, axis=0)
-    if resize.rule not in ("letterbox", "stretch"):
-        # An image of unknown size is at least large enough for every box.
-        known = np.where(np.isnan(resized), np.maximum(centres.max(axis=0) + 1, frames), resized + 1e-6)
-        frames, of_image = np.unique(known.clip(1, 16384).astype(int), axis=0, return_inverse=True)
-        of_box = of_image.ravel()[images]
-    return Placement(centres if data.has_positions else _evenly(count) * frames[of_box], frames, of_box)
+        return _evenly(count) * np.array(resize.size_wh)[:, None]
+    images = data.image_index[rows]
+    if not data.has_positions:
+        return _evenly(count) * _frames(resize, data, resize.size_wh).T.take(images, axis=1)
+    halves, margins = resize.label_scale(data).T / 2, resize.margin(_resized(resize, data)).T
+    corners = data.boxes_xyxy.T
+    return np.array(
+        [(corners[i] + corners[i + 2])[rows] * halves[i][images] + margins[i][images] for i in (0, 1)]
+    ).clip(-FARTHEST, FARTHEST)
 
 
 def offsets(detector: Detector, data: Dataset | None, rows: Any, count: int) -> tuple[Any, ...]:
     """Return each box's distance from its nearest cell: across and then down, for one level after another."""
     if data is None and count > _PERIOD:
         return tuple(_Repeating(column, count) for column in offsets(detector, None, None, _PERIOD))
-    centres, frames, of_box = place(detector.resize, data, rows, count)
-    axes = np.array([detector.lattice((width, height)) for width, height in frames.tolist()], np.float32)
-    x_and_y = np.ascontiguousarray(centres.clip(-FARTHEST, FARTHEST).T, np.float32)
+    x_and_y = centres(detector.resize, data, rows, count).astype(np.float32)
+    frames, frame_of_box = [detector.resize.size_wh], np.zeros(1, np.intp)
+    if data is not None:
+        # An image of unknown size is at least large enough for every box.
+        unknown = np.maximum(x_and_y.max(axis=1) + 1, detector.resize.size_wh)
+        width, height = _frames(detector.resize, data, unknown).T
+        keys, frame_of_image = np.unique(width << 32 | height, return_inverse=True)
+        frames = [divmod(key, 1 << 32) for key in keys.tolist()]
+        frame_of_box = frame_of_image[data.image_index[rows]] if len(frames) > 1 else frame_of_box
+    axes = np.array([detector.lattice(frame) for frame in frames], np.float32)
     return tuple(
-        distance_to_grid(
-            x_and_y[axis], *(column.take(of_box) if len(frames) > 1 else column for column in level[axis])
-        )
+        distance_to_grid(x_and_y[axis], *(column.take(frame_of_box) for column in level[axis]))
         for level in np.moveaxis(axes, 0, -1)
         for axis in (0, 1)
     )
 
 
+def _resized(resize: Resize, data: Dataset) -> np.ndarray:
+    return data.image_size_wh * resize.image_scale(data.image_size_wh)
+
+
+def _frames(resize: Resize, data: Dataset, unknown_wh: Any) -> np.ndarray:
+    """Return the (I, 2) whole pixels that each image's grids cover."""
+    if resize.rule in ("letterbox", "stretch"):
+        return np.broadcast_to(resize.size_wh, data.image_size_wh.shape)
+    frames = np.where(np.isnan(resized := _resized(resize, data)), unknown_wh, resized + 1e-6)
+    return frames.clip(1, _LARGEST_FRAME).astype(np.int64)
+
+
 def _evenly(count: int) -> np.ndarray:
-    return (0.5 + np.arange(count)[:, None] * _EVEN_STEPS) % 1
+    return (0.5 + _EVEN_STEPS[:, None] * np.arange(count)) % 1

@@ -12,7 +12,7 @@ from anchorjax.detectors.presets import Model, choose_detector
 from anchorjax.detectors.protocol import Detector
 from anchorjax.errors import InputError, require_choice
 from anchorjax.labels import Dataset
-from anchorjax.placement import offsets
+from anchorjax.placement import centres, offsets
 from anchorjax.resize import Resize, Size
 from anchorjax.search.objective import Goal
 from anchorjax.search.sampling import thinned
@@ -100,6 +100,11 @@ class Problem:
     def images(self) -> np.ndarray:
         """Each box's image. Without a data set, every box has its own."""
         return np.arange(len(self)) if self.data is None else self.data.image_index[self.rows]
+
+    @cached_property
+    def centres_xy(self) -> np.ndarray:
+        """The boxes' (2, N) centres, in input pixels."""
+        return centres(self.detector.resize, self.data, self.rows, len(self))
 
     @cached_property
     def trained_boxes(self) -> Boxes:

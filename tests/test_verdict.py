@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import anchorjax as aj
-from anchorjax.holdout import independent_groups
+from anchorjax.independence import independent_groups
 from anchorjax.problem import pose
 from anchorjax.verdicts import LEAST_GAIN, student_quantile
 from tests import reference
@@ -18,7 +18,7 @@ def dataset(wh, images):
 
 
 def groups_of(wh, images):
-    return independent_groups(pose(dataset(wh, images), "yolov5"))
+    return independent_groups(pose(dataset(wh, images), "yolov5"), np.arange(len(wh)))
 
 
 def test_a_real_gain_says_replace_and_a_second_fit_keep():

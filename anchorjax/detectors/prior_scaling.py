@@ -10,7 +10,6 @@ from jax import Array
 from anchorjax.geometry import FARTHEST, convert_boxes
 from anchorjax.grid import Grid
 from anchorjax.kernels.tiling import tile
-from anchorjax.placement import place
 from anchorjax.problem import Problem
 from anchorjax.ssd import estimate_prior_scaling
 
@@ -22,8 +21,7 @@ def suggest_prior_scaling(
 ) -> list[float] | None:
     """Return the x, y, w, h scaling for these anchors, or None if too few priors match to show a spread."""
     boxes = problem.take(np.linspace(0, len(problem) - 1, min(len(problem), _SAMPLE)).astype(int))
-    centres = place(boxes.detector.resize, boxes.data, boxes.rows, len(boxes)).centres_xy
-    cxcywh = np.column_stack([centres, boxes.boxes.w, boxes.boxes.h]).clip(-FARTHEST, FARTHEST)
+    cxcywh = np.column_stack([*boxes.centres_xy, boxes.boxes.w, boxes.boxes.h]).clip(-FARTHEST, FARTHEST)
     shapes = [np.float32(anchors[levels == level]) for level in range(len(grids))]
     mask = np.arange(_SAMPLE) < len(boxes)
     size_wh = np.array(problem.detector.resize.size_wh, np.float32)

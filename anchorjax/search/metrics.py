@@ -83,15 +83,15 @@ def _sweep(goal: Goal, boxes: Boxes, candidates: Sequence[Candidate], keep: Call
     return fetch_each(score, range(0, len(boxes.w), size))
 
 
-def _sent(column: np.ndarray, size: int) -> Array:
-    """Return `size` float32 numbers on the device, with zeros past the column's end."""
-    is_ready = len(column) == size and column.dtype == np.float32
-    if on_cpu() or not is_ready:  # An accelerator gathers a strided column faster than NumPy does.
+def _sent(column: np.ndarray, size: int) -> Any:
+    """Return `size` float32 numbers where the device takes them fastest, with zeros past the column's end."""
+    if len(column) < size or column.dtype != np.float32:
         padded = np.empty(size, np.float32)
         with np.errstate(over="ignore"):
             padded[: len(column)], padded[len(column) :] = column, 0
         column = padded
-    return jax.device_put(np.asarray(column))
+    # An accelerator gathers a strided column faster than NumPy does.
+    return np.ascontiguousarray(column) if on_cpu() else jax.device_put(np.asarray(column))
 
 
 @partial(jax.jit, static_argnames="in_turn")

@@ -14,19 +14,24 @@ _CHUNK = 1 << 18
 
 
 def thinned(boxes: Boxes) -> Boxes:
-    """Return at most `MOST_SEARCHED` boxes that stand for all: one from each stretch of equal weight."""
-    if (count := len(boxes.w)) <= MOST_SEARCHED:
+    """Return at most `MOST_SEARCHED` boxes that stand for all."""
+    if len(boxes.w) <= MOST_SEARCHED:
         return boxes
-    places = (np.arange(MOST_SEARCHED) + np.random.default_rng(0).random(MOST_SEARCHED)) / MOST_SEARCHED
+    return boxes._replace(weights=None).take(even_picks(boxes, MOST_SEARCHED))
+
+
+def even_picks(boxes: Boxes, count: int) -> np.ndarray:
+    """Return the rising rows of `count` boxes: one from each stretch of equal weight."""
+    places = (np.arange(count) + np.random.default_rng(0).random(count)) / count
     if boxes.weights is None:
-        return boxes.take((places * count).astype(np.intp))
+        return (places * len(boxes.w)).astype(np.intp)
     places, picks = places * boxes.weights.sum(dtype=float), []
-    for start in range(0, count, _CHUNK):
+    for start in range(0, len(boxes.w), _CHUNK):
         below = np.cumsum(boxes.weights[start : start + _CHUNK], dtype=float)
         here, later = np.split(places, [np.searchsorted(places, below[-1])])
         picks.append(start + np.searchsorted(below, here, side="right"))
         places = later - below[-1]
-    return boxes._replace(weights=None).take(np.concatenate(picks))
+    return np.concatenate(picks)
 
 
 def sample(boxes: Boxes, counts: Sequence[int]) -> tuple[Boxes, ...]:
