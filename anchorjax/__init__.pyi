@@ -1,3 +1,4 @@
+from . import configs as configs
 from . import plots as plots
 from . import pyramid as pyramid
 from . import ssd as ssd
@@ -20,6 +21,7 @@ from .geometry import side_ratio as side_ratio
 from .grid import Grid as Grid
 from .labels import Dataset as Dataset
 from .labels import load as load
+from .problem import Options as Options
 from .resize import Resize as Resize
 from .results import Assessment as Assessment
 from .results import Check as Check

@@ -31,7 +31,7 @@ class Options(TypedDict):
         resize: How a data set's images reach it: "letterbox", "stretch", "short-side" or "none".
         objective: The match: shape "iou" or side "ratio".
         recall_weight: The weight of the share of boxes whose best match is past the threshold.
-        threshold: That threshold: by default 0.5 for IoU, and 0.25 for the ratio.
+        threshold: That threshold: by default 0.5 for IoU, and 0.25 for the ratio. No metric depends on it.
         scale_jitter: The objective sees each box scaled by U(1 - scale_jitter, 1 + scale_jitter).
         weights: How much each box counts in the objective; or "balanced", for each class to count equally.
     """

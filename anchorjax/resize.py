@@ -49,6 +49,10 @@ def scale_index(w: np.ndarray, h: np.ndarray) -> np.ndarray:
 def require_known(data: "Dataset", per_image: np.ndarray, need: str, way_out: str = "") -> None:
     """Raise `InputError` if an (I, 2) array made from image sizes is NaN for an image that has a box."""
     unknown = np.isnan(per_image[:, 0]) & (np.bincount(data.image_index, minlength=len(per_image)) > 0)
+    if unknown.any() and not data.has_images:
+        raise InputError(
+            f"no image size is given in {data.image_names[0]}, and {need}. Give --image-size WxH{way_out}"
+        )
     if unknown.any():
         raise InputError(
             f"the size of {unknown.sum():,} of {len(per_image):,} images is unknown (the first is "

@@ -1,4 +1,4 @@
-"""What the public functions return. All are immutable pytrees, with anchors in NumPy's float64."""
+"""What the public functions return. All are frozen pytrees, with anchors in NumPy's float64."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

@@ -133,7 +133,7 @@ def _decide(gains: np.ndarray, weights: np.ndarray | None, groups: np.ndarray, w
         f"on {where}, fitted anchors change the objective by {gain:+.3f} (95%: {low:+.3f} to {high:+.3f})"
     )
     if low > LEAST_GAIN:
-        decision, meaning = "replace", f"surely over {LEAST_GAIN:g}: in training runs, such gains raised AP"
+        decision, meaning = "replace", f"surely over {LEAST_GAIN:g}: enough to retrain for"
     else:
         decision, meaning = "keep", f"not surely over {LEAST_GAIN:g}: too little to retrain for"
     return Verdict(decision, f"{measured}, which is {meaning}.", gain, (low, high))

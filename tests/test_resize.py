@@ -49,3 +49,8 @@ def test_parse_size():
     for size in (0, -1, 1.5, "big", "640x", (1, 2, 3)):
         with pytest.raises(InputError, match="whole pixels"):
             parse_size(size)
+
+
+def test_bare_sizes_are_not_told_to_find_their_images():
+    with pytest.raises(InputError, match=r"no image size is given in the arrays.*\. Give .*--resize none"):
+        Resize("letterbox", (100, 100)).apply(Dataset.from_arrays([[10, 20]]))

@@ -1,5 +1,7 @@
 """The list of commands. Each imports what it needs when it runs, so `--help` is quick."""
 
+from typing import Annotated
+
 import typer
 
 from anchorjax.cli.check import check
@@ -12,8 +14,20 @@ from anchorjax.cli.sweep import sweep
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"anchorjax {version('anchorjax')}, jax {version('jax')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _describe() -> None:
+def _describe(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
     """Find the best anchor boxes for an object detector."""
 
 

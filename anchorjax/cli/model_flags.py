@@ -39,8 +39,9 @@ class ModelFlags:
         str | None,
         flag(
             "FRAMEWORK",
-            "Whose config to fit and print, if not the model's own: darknet, yolov5, keras-yolo3, "
-            "mmdetection, torchvision, detectron2, tensorflow, ssd-tensorflow, keras-retinanet.",
+            "Whose config to fit and print, if not the model's own: darknet, darknet-region, yolov5, "
+            "keras-yolo3, mmdetection, torchvision, detectron2, tensorflow, ssd-tensorflow, "
+            "keras-retinanet, plain.",
         ),
     ] = None
     hyp: Annotated[Path | None, flag("FILE", "YOLOv5's hyperparameter file, for anchor_t and scale.")] = None

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -44,3 +45,7 @@ def test_another_data_set_fills_the_cache(labels, tmp_path):
     assert entries
     assert set(cache.rglob("*-cache")) == entries
     assert python("-m", "anchorjax", "fit", labels, XDG_CACHE_HOME=str(cache)).stdout == first.stdout
+
+
+def test_the_version_is_the_installed_one(run):
+    assert run("--version").stdout.startswith(f"anchorjax {version('anchorjax')}, jax ")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def _paste(result: "Check") -> Paste:
-    return Paste("Anchors, as width,height in pixels", pairs(result.anchors, " "))
+    return Paste("Use these width,height pairs, in pixels", pairs(result.anchors, " "))
 
 
 def _require(detector: Detector) -> None:
