@@ -35,7 +35,8 @@ class _Generator(Generator):
         from anchorjax.ssd import cell_shapes
 
         shapes = jnp.concatenate(list(map(cell_shapes, *self.split(values))))
-        return jnp.minimum(shapes * jnp.array([self.stretch_wh]), jnp.array([self.most_wh]))
+        stretch, most = jnp.array([[self.stretch_wh], [self.most_wh]], shapes.dtype)
+        return jnp.minimum(shapes * stretch, most)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,9 +88,10 @@ class Ssd(Tiled):
         """Return a knob for each layer's least size, and for any that follow. Their caps rise, for chains."""
         least, most = self.size_ranges().T
         rises = 1.05 ** np.arange(len(least) + 1)
-        most = np.minimum(
-            np.append(most, math.inf), _MOST_SHARE * max(self.resize.size_wh) * rises / rises[-1]
-        )
+        caps = _MOST_SHARE * max(self.resize.size_wh) * rises / rises[-1]
+        if self.framework == "torchvision":  # It clips priors to the input, where two squares would be one.
+            caps[:-1] = self.unit * rises[:-1] / rises[-1]
+        most = np.minimum(np.append(most, math.inf), caps)
         least = np.append(least, least[-1]).clip(min=_LEAST_SIZE)
         return [Knob(*knob) for knob in zip(starts, least, most.clip(min=least), strict=False)]
 
@@ -162,7 +164,10 @@ class _MobileNetGenerator(Generator):
         from anchorjax.ssd import cell_shapes
 
         sizes, ratios = self.split(values)
-        first = [sizes[0][1:, None] * jnp.ones((1, 2)), cell_shapes(sizes[0][:1], ratios[0])[1:]]
+        first = [
+            sizes[0][1:, None] * jnp.ones((1, 2), values.dtype),
+            cell_shapes(sizes[0][:1], ratios[0])[1:],
+        ]
         return jnp.concatenate(
             [*first, *(cell_shapes(*layer)[1:] for layer in zip(sizes[1:], ratios[1:], strict=True))]
         )

@@ -179,6 +179,14 @@ def test_awkward_sets_give_usable_anchors(model, wh):
     assert result.anchors.min() >= 1
 
 
+@pytest.mark.parametrize("model", ["ssd300", "ssdlite320"])
+def test_no_two_of_torchvisions_priors_are_clipped_into_one(model):
+    detector = aj.configs.paste.for_framework(aj.PRESETS[model], "torchvision")
+    for seed, largest in enumerate([48, 100, 200, 300]):
+        anchors = aj.fit(reference.boxes(500, seed, sizes=(largest / 3, largest)), model=detector).anchors
+        reference.assert_usable(anchors, len(anchors))
+
+
 def test_the_users_settings_are_the_baseline():
     own = aj.PRESETS["retinanet"].with_settings(
         sizes="16,32,64,128,256", scales=[1, 1.25, 1.5], ratios="1/4,1,4"
