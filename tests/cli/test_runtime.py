@@ -8,11 +8,11 @@ import sys
 import pytest
 
 
-def start(labels, cache, *flags):
+def start(labels, cache, *flags, **variables):
     words = ["check", labels, "--model", "none", "--anchors", "10,13 40,30", "--json", *flags]
     command, environment = (
         [sys.executable, "-m", "anchorjax", *words],
-        os.environ | {"XDG_CACHE_HOME": str(cache)},
+        os.environ | {"XDG_CACHE_HOME": str(cache)} | variables,
     )
     environment.pop("JAX_COMPILATION_CACHE_DIR", None)
     return subprocess.Popen(
@@ -55,4 +55,10 @@ def test_a_cache_that_cannot_be_made_and_a_chosen_device(labels, tmp_path):
 def test_a_missing_device_gets_one_message(labels, tmp_path, device, message):
     process = start(labels, tmp_path, "--device", device)
     assert message in process.communicate()[1]
+    assert process.returncode == 2
+
+
+def test_a_platform_that_is_not_there_is_no_verdict(labels, tmp_path):
+    process = start(labels, tmp_path, JAX_PLATFORMS="cuda", CUDA_VISIBLE_DEVICES="")
+    assert "error: JAX finds no device under JAX_PLATFORMS=cuda" in process.communicate()[1]
     assert process.returncode == 2
