@@ -52,7 +52,7 @@ def _slots(problem: Problem) -> list[np.ndarray]:
 
 
 def _by_size(problem: Problem, by: str) -> tuple[list[str], np.ndarray]:
-    detector, sizes = problem.detector, np.sqrt(problem.boxes.w, dtype=float) * np.sqrt(problem.boxes.h)
+    detector, sizes = problem.detector, np.sqrt(np.multiply(*problem.boxes[:2], dtype=float))
     if not isinstance(detector, Yolo) or (by == "level" and len(detector.strides) < 2):
         needs = "a YOLO with several levels" if by == "level" else "a YOLO or plain clusters"
         raise InputError(f"grouping by {by} needs {needs}; the model is {detector.name}")

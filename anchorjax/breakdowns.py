@@ -135,9 +135,9 @@ def _crowded_out(problem: Problem, space: Space, matches: Matches) -> int | None
 
 def tiny_share(problem: Problem) -> float:
     """Return the share of boxes that were left out as too small, or are under a cell of the finest level."""
-    strides, (w, h) = problem.detector.strides, problem.boxes[:2]
-    under = np.count_nonzero(w < strides[0] ** 2 / h.astype(float)) if strides else 0
-    return float((under + problem.too_small) / (len(problem) + problem.too_small))
+    cell = min(problem.detector.strides, default=0)
+    under = sum(int((w < cell**2 / h.astype(float)).sum()) for w, h, *_ in problem.boxes.chunks())
+    return (under + problem.too_small) / (len(problem) + problem.too_small)
 
 
 def _advice(problem: Problem) -> str | None:

@@ -9,13 +9,14 @@ import numpy as np
 from anchorjax.breakdowns import tiny_share
 from anchorjax.checks import seeded
 from anchorjax.detectors.presets import Model, choose_detector
+from anchorjax.detectors.protocol import Detector
 from anchorjax.detectors.yolo import Yolo
 from anchorjax.errors import InputError
 from anchorjax.fitting import fit_problem, search
 from anchorjax.holdout import hold_out
 from anchorjax.labels import Dataset
 from anchorjax.problem import Options, Problem, pose
-from anchorjax.resize import Size
+from anchorjax.resize import LEAST_SIDE, Size, is_usable
 from anchorjax.results import Assessment, Sweep, Trial
 from anchorjax.scoring import assess, setting_of
 from anchorjax.search.ladder import Ladder, candidate, extended
@@ -36,10 +37,10 @@ class _Fold(NamedTuple):
 
     @classmethod
     def of(cls, seen: Problem, unseen: Problem) -> Self:
-        boxes, weights = unseen.trained_boxes, unseen.boxes.weights
+        boxes = unseen.trained_boxes
         if len(boxes.w) > _MOST_UNSEEN and not boxes.offsets:
             (boxes,) = pool(boxes, [_MOST_UNSEEN])
-        return cls(seen, boxes, len(unseen) if weights is None else weights.sum())
+        return cls(seen, boxes, unseen.boxes.total_weight())
 
 
 def sweep(
@@ -72,9 +73,20 @@ def sweep(
     if not isinstance(data, Dataset):
         raise InputError("a sweep of the input size needs a Dataset: an array is used at the size given")
     detectors = sizes_to_try(input_sizes, k, choose_detector(detector, resize=options.get("resize")))
-    options["size"] = None
-    trials = tuple(_try_size(pose(data, each, **options), options, seed) for each in detectors)
+    return _sweep_sizes(data, detectors, options | {"size": None}, seed)
+
+
+def _sweep_sizes(data: Dataset, detectors: Sequence[Detector], options: Options, seed: int) -> Sweep:
+    shown = [each for each in detectors if is_usable(each.resize.box_sizes(data)).any()]
+    if not shown:
+        raise InputError(
+            f"no box is left: all {len(data):,} are under {LEAST_SIDE:g} px on both sides even when "
+            f"{detectors[-1].resize}. Use larger --input-sizes, or check the labels' unit"
+        )
+    trials = tuple(_try_size(pose(data, each, **options), options, seed) for each in shown)
     best, reason = best_size(trials)
+    if lost := ["{}x{}".format(*each.resize.size_wh) for each in detectors if each not in shown]:
+        reason += f" Left out, as every box is under {LEAST_SIDE:g} px there: {', '.join(lost)}."
     return Sweep("size", trials, trials[best], reason)
 
 
@@ -97,6 +109,7 @@ def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, see
             climbed.append([candidate(space, each, slots) for each in (anchors, *others)])
     whole, *by_fold = zip(*climbed, strict=True)
     trials: list[Trial] = []
+    tiny = tiny_share(problem)
     scores = zip(detectors, assess(problem, *whole), _held_out(folds, by_fold, len(whole)), strict=True)
     for detector, fitted, held_out in scores:
         space = detector.space()
@@ -105,7 +118,7 @@ def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, see
         # Levels pick their own anchors, so only the whole list and the parameters hold the spare ones.
         anchors = fitted.anchors[: len(space.levels)]
         fitted = replace(fitted, anchors=anchors, parameters=detector.settings(space, anchors))
-        trials.append(_trial(replace(problem, detector=detector), fitted, held_out))
+        trials.append(_trial(replace(problem, detector=detector), fitted, held_out, tiny))
     best, reason = best_count(trials)
     return Sweep("k", tuple(trials), trials[best], reason)
 
@@ -122,7 +135,7 @@ def _try_size(problem: Problem, options: Options, seed: int) -> Trial:
     rng, space, folds = seeded(seed), problem.detector.space(), _folds(problem, options)
     fitted = fit_problem(problem, seed)
     (held_out,) = _held_out(folds, [[(space, search(fold.seen, rng).parameters)] for fold in folds], 1)
-    return _trial(problem, fitted, held_out)
+    return _trial(problem, fitted, held_out, tiny_share(problem))
 
 
 def _folds(problem: Problem, options: Options) -> list[_Fold]:
@@ -144,13 +157,13 @@ def _held_out(
     )
 
 
-def _trial(problem: Problem, fitted: Assessment, held_out: float | None) -> Trial:
+def _trial(problem: Problem, fitted: Assessment, held_out: float | None, tiny: float) -> Trial:
     return Trial(
         **{each.name: getattr(fitted, each.name) for each in fields(Assessment)},
         k=len(fitted.anchors),
         size=problem.detector.resize.size_wh,
         boxes=len(problem),
         setting=setting_of(problem),
-        tiny=tiny_share(problem),
+        tiny=tiny,
         held_out=held_out,
     )

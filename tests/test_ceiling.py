@@ -5,8 +5,9 @@ import pytest
 
 import anchorjax as aj
 from anchorjax.search import bound, bound_supremum
-from anchorjax.search.bound_grid import BEND, NodeGrid
+from anchorjax.search.bound_grid import BEND, condense
 from anchorjax.search.points import Points
+from anchorjax.search.space import Boxes
 from tests import reference
 
 
@@ -69,15 +70,26 @@ def test_iou_bends_no_more_than_the_proof_allows():
 @pytest.mark.parametrize("lines", [2, 5, 30])
 def test_a_grid_loses_no_more_than_it_says(lines):
     rng = np.random.default_rng(lines)
-    points = Points.of(*reference.boxes(40, lines).T, rng.random(40) ** 4)
-    grid = NodeGrid(points, lines)
+    wh, weights = reference.boxes(40, lines), rng.random(40) ** 4
+    sizes = wh / np.exp(np.median(np.log(wh), axis=0))
     for k in (1, 3, 40):
-        anchors = np.exp(points.logs.T[np.argsort(-points.weights)[:k]])
-        real, spread = (
-            reference.metrics(np.exp(p.logs.T), anchors, p.weights)[0] for p in (points, grid.nodes)
-        )
-        assert real <= spread + grid.loss(k)
+        nodes, loss = condense(Boxes(*wh.T, weights), lines, k)
+        anchors = sizes[np.argsort(-weights)[:k]]
+        real = reference.metrics(sizes, anchors, weights)[0]
+        spread = reference.metrics(np.exp(nodes.logs.T), anchors, nodes.weights)[0]
+        assert real <= spread + loss
     assert spread < real
+
+
+def test_chunks_of_unequal_weight_and_a_box_that_no_sample_holds():
+    wh, weights = reference.boxes(400_000), np.repeat([0, 0, 1, 30.0], 100_000)
+    wh[250_000], weights[250_000] = (9000, 0.5), 1e-3
+    nodes, loss = condense(Boxes(*wh.T, weights), 256, 9)
+    logs = np.log(wh[weights > 0]).T
+    offsets = logs - np.average(logs, axis=1, weights=weights[weights > 0])[:, None]
+    spread = nodes.logs - (nodes.logs @ nodes.weights)[:, None]
+    np.testing.assert_allclose([spread[0].max(), spread[1].min()], [offsets[0].max(), offsets[1].min()])
+    assert 0 < loss < 0.002
 
 
 def test_it_holds_on_a_coarse_grid(monkeypatch):
@@ -91,7 +103,7 @@ def test_it_holds_on_a_coarse_grid(monkeypatch):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_supremum_holds_for_any_prices_and_when_cut_short(monkeypatch, seed, work):
     monkeypatch.setattr(bound_supremum, "_MOST_PAIRS", work)
-    points = Points.of(*reference.boxes(700, seed).T, None)
+    points = Points.of(Boxes(*reference.boxes(700, seed).T))
     prices, wh = np.random.default_rng(seed).uniform(0.3 * seed, 1, 700), np.exp(points.logs.T)
 
     def gains(anchors):

@@ -149,3 +149,11 @@ def test_ways_to_say_k(k):
 def test_refusals(arguments, message):
     with pytest.raises(aj.InputError, match=message):
         aj.sweep(**{"data": dataset(WH[:9])} | arguments)
+
+
+def test_an_input_that_shows_no_box_is_left_out():
+    data = aj.Dataset.from_arrays(reference.boxes(40).clip(8, 60), image_size=(20_000, 12_000))
+    found = aj.sweep(data, input_sizes=[320, 5120])
+    assert ([trial.size for trial in found.trials], "320x320" in found.reason) == ([(5120, 5120)], True)
+    with pytest.raises(aj.InputError, match=r"even when letterboxed to 320x320.*--input-sizes"):
+        aj.sweep(data, input_sizes=[160, 320])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anchorjax.search.bound_grid import NodeGrid
+from anchorjax.search.bound_grid import NodeGrid, choose_lines, condense
 from anchorjax.search.bound_supremum import greatest_gain
 from anchorjax.search.points import Points
 from anchorjax.search.space import Boxes
@@ -36,17 +36,16 @@ _STAGES = (
 
 def upper_bound(boxes: Boxes, k: int) -> float:
     """Return a weighted mean of best shape IoU that no `k` anchors can exceed on these boxes."""
-    points, loss = Points.of(*boxes[:3]), 0.0
-    if len(points.weights) <= 4 * _MOST_POINTS:
-        points = points.distinct()
+    is_few = len(boxes.w) <= 4 * _MOST_POINTS
+    if is_few and len((points := Points.of(boxes).distinct()).weights) <= _MOST_POINTS:
+        loss = 0.0
+    else:
+        points, loss = condense(boxes, _PROOF_LINES, k)
     if len(points.weights) <= k:
         return 1.0
-    if len(points.weights) > _MOST_POINTS:
-        grid = NodeGrid(points, _PROOF_LINES)
-        points, loss = grid.nodes, grid.loss(k)
     prices = np.full(len(points.weights), 0.5)
     for stage in _STAGES:
-        grid = NodeGrid(points, stage.lines)
+        grid = NodeGrid(points, choose_lines(points, stage.lines))
         prices = grid.interpolate(_descend(grid, grid.average(prices), k, stage))
     return min(float(prices @ points.weights) + k * greatest_gain(points, prices, _TOLERANCE / k) + loss, 1.0)
 

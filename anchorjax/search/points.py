@@ -4,8 +4,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from anchorjax.search.space import Boxes
+
 _REACH = 20.0  # Of a log side from the middle one, so that a float32 holds every area.
-_SAMPLE = 1 << 15
+
+
+def typical_logs(w: np.ndarray, h: np.ndarray) -> np.ndarray:
+    """Return the (2, 1) median log width and log height."""
+    return np.median(np.log([w, h], dtype=float), axis=1, keepdims=True)
 
 
 class Points(NamedTuple):
@@ -15,12 +21,12 @@ class Points(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def of(cls, w: np.ndarray, h: np.ndarray, weights: np.ndarray | None) -> Self:
-        """Return boxes around the origin. Scaling an axis changes no IoU, and clipping lowers none."""
-        weights = np.ones(len(w)) if weights is None else weights.astype(float)
-        logs = np.log([w, h], dtype=float).compress(weights > 0, axis=1)
-        logs -= np.median(logs[:, :: logs.shape[1] // _SAMPLE + 1], axis=1, keepdims=True)
-        return cls(logs.clip(-_REACH, _REACH, out=logs), weights[weights > 0] / weights.sum())
+    def of(cls, boxes: Boxes, origin: np.ndarray | None = None) -> Self:
+        """Return boxes around an origin. Scaling an axis changes no IoU, and clipping lowers none."""
+        weights = np.ones(len(boxes.w)) if boxes.weights is None else boxes.weights.astype(float)
+        w, h, weights = (column[weights > 0] for column in (boxes.w, boxes.h, weights))
+        logs = np.log([w, h], dtype=float) - (typical_logs(w, h) if origin is None else origin)
+        return cls(logs.clip(-_REACH, _REACH, out=logs), weights / weights.sum())
 
     def distinct(self) -> "Points":
         """Return each size once, with the weight of all its copies."""

@@ -1,6 +1,6 @@
 """What the solver sees: weighted boxes, and a space of parameters that give anchors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 import jax
@@ -40,6 +40,14 @@ class Boxes(NamedTuple):
     def take(self, index: np.ndarray | slice) -> Self:
         """Return some of the boxes."""
         return jax.tree.map(lambda column: column[index], self)
+
+    def chunks(self, length: int = 1 << 17) -> Iterator[Self]:
+        """Yield the boxes a stretch at a time, so that work on a mapped array takes bounded memory."""
+        return (self.take(slice(start, start + length)) for start in range(0, len(self.w), length))
+
+    def total_weight(self) -> float:
+        """Return the sum of the weights, or else the number of boxes."""
+        return len(self.w) if self.weights is None else float(self.weights.sum(dtype=float))
 
     def scaled(self, across: Any, down: Any) -> Self:
         """Return the boxes as they are in an image scaled by these factors. Offsets are as good as random."""

@@ -6,6 +6,7 @@ most weight × extent. So cells are small where boxes are dense, and an outlier 
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -58,10 +59,9 @@ def summarize(wh: object, weights: object = None, *, cells: int = 8192) -> Summa
 
 def pool(boxes: Boxes, counts: Sequence[int]) -> tuple[Boxes, ...]:
     """Return one summary of the boxes for each number of cells."""
-    bins = _Bins(np.empty(0, np.int64), np.empty((3, 0)))
-    for start in range(0, len(boxes.w), _CHUNK):
-        new = _bin(boxes.take(slice(start, start + _CHUNK)))
-        bins = _merge(*map(np.hstack, zip(bins, new, strict=True))) if start else new
+    bins = reduce(
+        lambda old, new: _merge(*map(np.hstack, zip(old, new, strict=True))), map(_bin, boxes.chunks(_CHUNK))
+    )
     cuts = _rank_cuts(bins, max(counts) - 1)
     return tuple(_cells(bins, cuts[: count - 1], count) for count in counts)
 
