@@ -41,10 +41,10 @@ def centres(resize: Resize, data: Dataset | None, rows: Any, count: int) -> np.n
     if not data.has_positions:
         return _evenly(count) * _frames(resize, data, resize.size_wh).T.take(images, axis=1)
     halves, margins = resize.label_scale(data).T / 2, resize.margin(_resized(resize, data)).T
-    corners = data.boxes_xyxy.T
-    return np.array(
-        [(corners[i] + corners[i + 2])[rows] * halves[i][images] + margins[i][images] for i in (0, 1)]
-    ).clip(-FARTHEST, FARTHEST)
+    x0, y0, x1, y1 = data.boxes_xyxy.take(rows, axis=0).T
+    doubled = zip((x0 + x1, y0 + y1), halves, margins, strict=True)
+    middles = np.array([twice * half[images] + margin[images] for twice, half, margin in doubled])
+    return middles.clip(-FARTHEST, FARTHEST, out=middles)
 
 
 def offsets(detector: Detector, data: Dataset | None, rows: Any, count: int) -> tuple[Any, ...]:

@@ -2,13 +2,14 @@
 
 import contextlib
 import multiprocessing
+import pickle
 import signal
 import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from anchorjax.errors import InputError
 
@@ -28,8 +29,9 @@ def read_during(read: Callable[[], "Dataset"], *chores: Callable[[], object]) ->
         if not ours.poll(0.02):
             chore()
     try:
-        data, validation = ours.recv()
-    except (EOFError, OSError):
+        with _stream(ours, "rb") as stream:
+            data, validation = pickle.load(stream)
+    except (EOFError, OSError, pickle.UnpicklingError):
         return read()  # The reader died: let it do so here, where the cause shows.
     return replace(_unpacked(data), read_validation=partial(_unpacked, validation))
 
@@ -46,7 +48,13 @@ def _send(read: Callable[[], "Dataset"], unused: Connection, pipe: Connection) -
     with contextlib.suppress(Exception):
         data = _attempt(read)
         validation = None if isinstance(data, InputError) else _attempt(data.validation)
-        pipe.send([_packed(data), _packed(validation)])
+        with _stream(pipe, "wb") as stream:
+            pickle.dump([_packed(data), _packed(validation)], stream, protocol=5)
+
+
+def _stream(pipe: Connection, mode: str) -> IO[Any]:
+    """Return a pipe as a file. Pickled through that, arrays are not copied into one great message."""
+    return open(pipe.fileno(), mode, closefd=False)
 
 
 def _attempt(read: Callable[[], Any]) -> Any:

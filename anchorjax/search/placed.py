@@ -82,8 +82,15 @@ class Placed:
 
     def iou(self, sides: Sides, boxes: Boxes) -> Array:
         """Return the IoU with each anchor in its nearest cell."""
-        across, down = (jnp.stack(boxes.offsets[axis::2])[self.levels] for axis in (0, 1))
+        across, down = (self._by_anchor(boxes.offsets[axis::2]) for axis in (0, 1))
         return jax.vmap(placed_iou_of, (None, None, 0, 0, 0, 0))(boxes.w, boxes.h, across, down, *sides)
+
+    def _by_anchor(self, by_level: tuple[Array, ...]) -> Array:
+        """Return the (k, N) row of each anchor's level. A CPU selects twice as fast as it gathers."""
+        rows = jnp.broadcast_to(by_level[0], (len(self.levels), len(by_level[0])))
+        for level, row in enumerate(by_level[1:], 1):
+            rows = jnp.where(self.levels[:, None] == level, row[None], rows)
+        return rows
 
     def project(self, parameters: Any) -> Any:
         """Clip the parameters to their bounds, and lift each above those that it must exceed."""

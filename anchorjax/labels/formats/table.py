@@ -62,10 +62,11 @@ def _encode(frame: pl.DataFrame, column: str, blank: str) -> tuple[np.ndarray, l
     """Return each cell's index, and the distinct cells in order of first use. The column may be absent."""
     if column not in frame.columns:
         return np.zeros(len(frame), np.int64), [blank]
-    text = frame[column].cast(pl.String).str.strip_chars().fill_null("")
+    runs = frame[column].cast(pl.String).rle().struct  # An image's rows mostly come together.
+    text = runs.field("value").str.strip_chars().fill_null("")
     names = text.unique(maintain_order=True)
     index = text.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
-    return index, [name or blank for name in names.to_list()]
+    return index.repeat(runs.field("len").to_numpy()), [name or blank for name in names.to_list()]
 
 
 def _matches(frame: pl.DataFrame, names: list[str], pattern: str) -> np.ndarray:
