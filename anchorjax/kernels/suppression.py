@@ -59,12 +59,17 @@ def nms(
     >>> found.indices.tolist()
     [1, 2, -1]
     """
-    if not isinstance(max_detections, Integral) or max_detections < 1:
-        raise InputError(f"max_detections must be a whole number above 0; got {max_detections!r}")
     boxes = as_boxes(boxes)
     columns = per_box(scores, "scores", boxes), per_box(labels, "labels", boxes, 0)
     mask = per_box(mask, "mask", boxes, True)
-    return _nms(boxes, *columns, mask, iou_threshold, score_threshold, max_detections)
+    return _nms(boxes, *columns, mask, iou_threshold, score_threshold, as_size(max_detections))
+
+
+def as_size(max_detections: object) -> int:
+    """Return the length of a result, once it is known to be one."""
+    if not isinstance(max_detections, Integral) or max_detections < 1:
+        raise InputError(f"max_detections must be a whole number above 0; got {max_detections!r}")
+    return int(max_detections)
 
 
 @partial(jax.jit, static_argnames="size")

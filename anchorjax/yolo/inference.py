@@ -1,8 +1,9 @@
 """From decoded levels to detections in the original image."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,9 +11,12 @@ from jax import Array
 
 from anchorjax.errors import InputError
 from anchorjax.kernels.arguments import as_array, as_boxes, as_float, require_positive
-from anchorjax.kernels.suppression import Detections, nms
+from anchorjax.kernels.loops import over_images
+from anchorjax.kernels.suppression import Detections, as_size, nms
 from anchorjax.resize import Resize, Size, parse_size
 from anchorjax.yolo.coding import Decoded
+
+_FEW = 256  # Slots of one level.
 
 
 def detect(
@@ -30,20 +34,55 @@ def detect(
     if len({(level.scores.shape[:-4], level.scores.shape[-1]) for level in levels}) != 1:
         shapes = [level.scores.shape for level in levels]
         raise InputError(f"the levels must share their batch axes and classes; got scores of shapes {shapes}")
-    limits = {"score_threshold": score_threshold, "iou_threshold": iou_threshold}
-    return nms(*_candidates(levels), **limits, max_detections=max_detections)
+    return _detect(levels, score_threshold, iou_threshold, as_size(max_detections))
 
 
-@jax.jit
-def _candidates(levels: tuple[Decoded, ...]) -> tuple[Array, ...]:
-    batch_shape = levels[0].objectness.shape[:-3]
+class _Slots(NamedTuple):
+    """One level's (..., N, 4) boxes, (..., N, C) scores, (..., N) best scores and (..., N) numbers."""
 
-    def flat(level: Decoded) -> tuple[Array, ...]:
+    boxes: Array
+    scores: Array
+    best: Array
+    numbers: Array
+
+    def shortlisted(self, floor: Array) -> "_Slots":
+        """Return the best slots. Of equal ones the first stays first."""
+        _, rows = jax.lax.top_k(
+            jnp.where(self.best > floor, self.best, -jnp.inf), min(_FEW, self.best.shape[-1])
+        )
+        each = over_images(lambda column, rows: column[rows], rows.ndim - 1)
+        return _Slots(*(each(column, rows) for column in self))
+
+
+@partial(jax.jit, static_argnames="size")
+def _detect(levels: tuple[Decoded, ...], floor: Array, iou_limit: Array, size: int) -> Detections:
+    batch_shape, start, slots = levels[0].objectness.shape[:-3], 0, []
+    for level in levels:
         scores = level.scores if level.scores.shape[-1] else level.objectness[..., None]
-        scores = scores.reshape(*batch_shape, -1, scores.shape[-1])
-        return level.boxes.reshape(*batch_shape, -1, 4), scores.max(axis=-1), scores.argmax(axis=-1)
+        shape = (*batch_shape, count := math.prod(scores.shape[-4:-1]))
+        scores, numbers = (
+            scores.reshape(*shape, scores.shape[-1]),
+            jnp.broadcast_to(start + jnp.arange(count), shape),
+        )
+        slots.append(_Slots(level.boxes.reshape(*shape, 4), scores, scores.max(axis=-1), numbers))
+        start += count
 
-    return tuple(jnp.concatenate(parts, len(batch_shape)) for parts in zip(*map(flat, levels), strict=True))
+    def among(slots: list[_Slots]) -> Detections:
+        columns = zip(*((s.boxes, s.best, s.scores.argmax(axis=-1), s.numbers) for s in slots), strict=True)
+        *candidates, numbers = (jnp.concatenate(column, len(batch_shape)) for column in columns)
+        found = nms(*candidates, score_threshold=floor, iou_threshold=iou_limit, max_detections=size)
+        return found._replace(
+            indices=jnp.where(found.mask, jnp.take_along_axis(numbers, found.indices, -1), -1)
+        )
+
+    def among_few() -> Detections:
+        # A trained head passes few slots, and a CPU pays for each one in every round of suppression.
+        few = jnp.stack([(level.best > floor).sum(axis=-1) <= _FEW for level in slots]).all()
+        return jax.lax.cond(few, lambda: among([s.shortlisted(floor) for s in slots]), lambda: among(slots))
+
+    if start <= 2 * _FEW * len(slots):
+        return among(slots)
+    return jax.lax.platform_dependent(cpu=among_few, default=lambda: among(slots))
 
 
 def to_image(boxes: Any, image_size_wh: Any, size: Size, resize: str = "letterbox") -> Array:

@@ -103,6 +103,21 @@ def test_detect_finds_the_one_confident_slot():
     np.testing.assert_allclose(found.boxes[0], [-8.5, 12.5, 24.5, 35.5])
 
 
+@pytest.mark.parametrize("passing", [0, 200, 256, 257, 900])
+def test_detect_is_nms_on_every_slot_however_many_pass(passing):
+    rng, levels = np.random.default_rng(passing), []
+    for side in (24, 6):
+        slots = side * side * 3
+        scores = rng.integers(1, 5, (2, slots, 4)) / 4 * (rng.permutation(slots) < passing)[:, None]
+        corner = rng.uniform(0, 200, (2, side, side, 3, 2))
+        boxes = np.concatenate([corner, corner + 30], axis=-1)
+        levels.append(yolo.Decoded(boxes, boxes[..., 0], scores.reshape(2, side, side, 3, 4)))
+    boxes, scores = (np.hstack([level[part].reshape(2, -1, 4) for level in levels]) for part in (0, 2))
+    expected = yolo.nms(boxes, scores.max(-1), scores.argmax(-1), score_threshold=0.1)
+    jax.tree.map(np.testing.assert_array_equal, yolo.detect(levels, score_threshold=0.1), expected)
+    assert expected.mask.any() == (passing > 0)
+
+
 @pytest.mark.parametrize(
     ("resize", "expected"),
     [
