@@ -67,11 +67,13 @@ def convert_boxes(boxes: object, source: str, target: str) -> Float[Array, "*bat
 
 @partial(jax.jit, static_argnums=(1, 2))
 def _convert(array: Array, source: str, target: str) -> Array:
-    first, second = array[..., :2], array[..., 2:]
+    first, second = array[..., None, :2], array[..., None, 2:]
     size = second - first if source == "xyxy" else second
     corner = first - size / 2 if source == "cxcywh" else first
     halves = {"xyxy": (corner, corner + size), "xywh": (corner, size), "cxcywh": (corner + size / 2, size)}
-    return jnp.concatenate(halves[target], axis=-1)
+    # Chosen and not joined, which a CPU does at the speed of a copy.
+    is_first = jax.lax.broadcasted_iota(jnp.int32, (*array.shape[:-1], 2, 2), array.ndim - 1) == 0
+    return jnp.where(is_first, *halves[target]).reshape(array.shape)
 
 
 def iou_of_areas(overlap: Array, area: Array, other_area: Array) -> Array:
