@@ -25,6 +25,7 @@ __all__ = ["anchors", "ascent", "best_iou", "classes", "density", "scores"]
 _NEW, _OLD, _INK = "#d55e00", "#0072b2", "#444444"
 _WIDTH = 4.8  # Inches: text is still legible when this is a phone's width.
 _MOST_DOTS, _MOST_CLASSES, _LONGEST_NAME = 1000, 20, 18
+_MOST_BOXES = 1 << 18  # A sample of this many draws the same picture.
 _FEW_ANCHORS = 16
 _REGION_CELLS = 160
 
@@ -39,6 +40,8 @@ def density(data: object, result: "Check | None" = None, *, old_regions: bool = 
     """
     detector = result.setting.detector if result else PLAIN_CLUSTERS
     wh = detector.resize.apply(data).wh if isinstance(data, Dataset) else as_sizes(data, "data")
+    if len(wh) > _MOST_BOXES:
+        wh = wh[np.random.default_rng(0).integers(len(wh), size=_MOST_BOXES)]
     logs, sets = np.log(wh, dtype=float).T, _anchor_sets(result) if result else []
     # A few strays among many boxes must not squeeze the rest into a corner.
     shown = np.quantile(logs, [1e-4, 1 - 1e-4], axis=1, method="nearest").T

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -45,41 +46,45 @@ class Diagnosis:
 
 def _duplicates(data: Dataset) -> np.ndarray:
     """Return the rows that repeat an earlier box: the same image, class and corners."""
-    rows = np.column_stack([data.image_index, data.class_index, data.boxes_xyxy])
+    columns = data.image_index, data.class_index, *data.boxes_xyxy.T
     # Sorting whole rows is slow, so only those that share a sum with another are sorted.
-    _, group, count = np.unique(
-        (rows * np.sqrt([2, 3, 5, 7, 11, 13])).sum(axis=1), return_inverse=True, return_counts=True
-    )
-    alike = np.flatnonzero(count[group] > 1)
-    return np.delete(alike, np.unique(rows[alike], axis=0, return_index=True)[1])
+    sums = reduce(np.add, map(np.multiply, columns, np.sqrt([2, 3, 5, 7, 11, 13])))
+    rising = np.sort(sums)
+    alike = np.flatnonzero(np.isin(sums, rising[1:][rising[1:] == rising[:-1]]))
+    rows = np.column_stack([column[alike] for column in columns])
+    return np.delete(alike, np.unique(rows, axis=0, return_index=True)[1])
 
 
 def _outside(data: Dataset) -> np.ndarray:
     """Return the rows that pass an edge of their image by more than rounding does."""
-    slack, edge = (1e-3, 1.0) if data.normalised else (0.5, data.image_size_wh[data.image_index])
-    beyond = (data.boxes_xyxy[:, :2] < -slack) | (data.boxes_xyxy[:, 2:] > edge + slack)
-    return np.flatnonzero(beyond[:, 0] | beyond[:, 1])
+    left, top, right, bottom = data.boxes_xyxy.T
+    slack = 1e-3 if data.normalised else 0.5
+    width, height = (1.0, 1.0) if data.normalised else data.image_size_wh.T.take(data.image_index, axis=1)
+    return np.flatnonzero(
+        (left < -slack) | (top < -slack) | (right > width + slack) | (bottom > height + slack)
+    )
 
 
-def _outliers(sides: np.ndarray) -> np.ndarray:
-    """Return the columns of a (3, N) array of width, height and aspect that are far out, farthest first."""
-    logs = np.log(sides)
-    low, high = np.quantile(logs, [0.25, 0.75], axis=1, keepdims=True)
-    distance = (np.maximum(low - logs, logs - high) / np.maximum(high - low, _LEAST_SPREAD)).max(axis=0)
-    far = np.flatnonzero(distance > _FENCE)
-    return far[np.argsort(-distance[far], kind="stable")]
+def _outliers(sides: np.ndarray, quartiles: np.ndarray) -> np.ndarray:
+    """Return the columns of (3, N) widths, heights and aspects that are far from the (2, 3, 1) quartiles."""
+    low, high = np.log(quartiles)
+    spread = np.maximum(high - low, _LEAST_SPREAD)
+    least, most = np.exp([low - _FENCE * spread, high + _FENCE * spread])
+    far = np.flatnonzero(((sides < least) | (sides > most)).any(axis=0))
+    logs = np.log(sides[:, far])
+    return far[np.argsort(-(np.maximum(low - logs, logs - high) / spread).max(axis=0), kind="stable")]
 
 
 def diagnose(data: Dataset, resize: Resize) -> Diagnosis:
     """Describe a data set at a network's input, as far as its image sizes are known."""
-    wh, unit = data.wh * resize.label_scale(data)[data.image_index], "input pixels"
-    rows = np.flatnonzero(~np.isnan(wh[:, 0]))
-    too_small = rows[~is_usable(wh[rows])]
+    wh, unit = data.wh * resize.label_scale(data).take(data.image_index, axis=0), "input pixels"
+    is_known = ~np.isnan(wh[:, 0])
+    rows, too_small = np.flatnonzero(is_known), np.flatnonzero(is_known & ~is_usable(wh))
     if not len(rows):
         wh, rows, unit = data.wh, np.arange(len(data)), "normalised" if data.normalised else "image pixels"
-    width, height = np.maximum(wh[rows].T, 1e-30)
+    width, height = (np.maximum(side.take(rows), 1e-30) for side in wh.T)
     sides = np.array([width, height, width / height])
-    quantiles = np.quantile(sides, list(QUANTILES.values()), axis=1).T.tolist()
+    quantiles = dict(zip(QUANTILES, np.quantile(sides, list(QUANTILES.values()), axis=1), strict=True))
     shares = (np.bincount(scale_index(width, height), minlength=len(SCALES)) / len(rows)).tolist()
     classes = Counter[str]()
     for name, count in zip(data.class_names, np.bincount(data.class_index).tolist(), strict=False):
@@ -91,15 +96,15 @@ def diagnose(data: Dataset, resize: Resize) -> Diagnosis:
         unit=unit,
         measured=len(rows),
         quantiles={
-            name: dict(zip(QUANTILES, values, strict=True))
-            for name, values in zip(("width", "height", "aspect"), quantiles, strict=True)
+            name: {share: float(values[index]) for share, values in quantiles.items()}
+            for index, name in enumerate(("width", "height", "aspect"))
         },
         shares={} if unit == "normalised" else dict(zip(SCALES, shares, strict=True)),
         classes=dict((+classes).most_common()),
         image_sizes=dict(Counter(zip(*known.T.tolist(), strict=True)).most_common()),
         unknown_sizes=len(data.image_names) - len(known),
         findings={
-            "outliers": rows[_outliers(sides)],
+            "outliers": rows[_outliers(sides, np.array([quantiles["25%"], quantiles["75%"]])[..., None])],
             "duplicates": _duplicates(data),
             "outside_image": _outside(data),
             "too_small": too_small,

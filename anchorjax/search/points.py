@@ -1,10 +1,11 @@
-"""Weighted sizes as points in the plane of (log w, log h), for the work that stays on the host."""
+"""Weighted sizes as points in the plane of (log w, log h), for work on the host. It needs no JAX."""
 
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from anchorjax.search.space import Boxes
+if TYPE_CHECKING:
+    from anchorjax.search.space import Boxes
 
 _REACH = 20.0  # Of a log side from the middle one, so that a float32 holds every area.
 
@@ -21,7 +22,7 @@ class Points(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def of(cls, boxes: Boxes, origin: np.ndarray | None = None) -> Self:
+    def of(cls, boxes: "Boxes", origin: np.ndarray | None = None) -> Self:
         """Return boxes around an origin. Scaling an axis changes no IoU, and clipping lowers none."""
         weights = np.ones(len(boxes.w)) if boxes.weights is None else boxes.weights.astype(float)
         w, h, weights = (column[weights > 0] for column in (boxes.w, boxes.h, weights))
