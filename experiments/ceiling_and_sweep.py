@@ -5,8 +5,6 @@ python -m experiments.ceiling_and_sweep picture docs/images/demo.png
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -16,7 +14,7 @@ import numpy as np
 
 import anchorjax as aj
 from anchorjax.synthetic import write_street_scenes
-from experiments.measure import machine, print_table, timed
+from experiments.measure import command_seconds, machine, print_table, timed
 
 Rows = Iterator[list[str]]
 
@@ -58,10 +56,10 @@ def sweep_rows(table: Path) -> Rows:
 def report_rows(table: Path) -> Rows:
     """The whole `fit` command, without a page and with one."""
     with tempfile.TemporaryDirectory() as folder:
-        page, command = Path(folder, "page.html"), [sys.executable, "-m", "anchorjax", "fit", table]
-        run = partial(subprocess.run, check=True, capture_output=True)
-        without, _ = timed(partial(run, command), warm_up=True)
-        seconds, _ = timed(partial(run, [*command, "--report", page]))
+        page, command = Path(folder, "page.html"), ["-m", "anchorjax", "fit", table.resolve()]
+        _, _, without, seconds = (
+            command_seconds(words, Path(folder)) for words in [command, [*command, "--report", page]] * 2
+        )
         yield [f"{without:.1f}", f"{seconds - without:.1f}", f"{page.stat().st_size / 1e6:.2f}"]
 
 

@@ -19,12 +19,12 @@ import jax
 import numpy as np
 
 from anchorjax.errors import InputError
-from experiments.measure import keep_peers_offline, machine, print_table, timed
+from experiments.measure import keep_peers_offline, machine, print_table, timed, warm_seconds
 from experiments.parity.cases import Case, generated_boxes, real_boxes
 
 FAMILIES = ("yolo", "ssd", "generators")
 TOLERANCE = 1e-5
-ROUNDS, SECONDS_A_ROUND = 5, 0.04
+ROUNDS = 5
 HEADER = ("Work", "Peer", "Difference", "First call, ms", "Warm, ms", "Peer, ms", "Speed-up")
 
 
@@ -57,16 +57,11 @@ def compare(case: Case, *, timing: bool) -> tuple[float, list[str]]:
     row = [case.name, case.peer, f"{gap:.0e}" if gap else "0"]
     if not timing:
         return gap, row
-    rounds = [(_warm_seconds(ours), _warm_seconds(case.theirs)) for _ in range(ROUNDS)]
+    rounds = [[warm_seconds(work, least_repeats=1) for work in (ours, case.theirs)] for _ in range(ROUNDS)]
     warm, peer = map(statistics.median, zip(*rounds, strict=True))
     missed = f" (under {case.least_speedup:g}×)" if peer / warm < case.least_speedup else ""
     times = [f"{first * 1e3:.0f}", f"{warm * 1e3:.2f}", f"{peer * 1e3:.2f}"]
     return gap, [*row, *times, f"{peer / warm:.1f}×{missed}"]
-
-
-def _warm_seconds(work: Any) -> float:
-    once, _ = timed(work)
-    return timed(work, repeats=math.ceil(SECONDS_A_ROUND / once))[0]
 
 
 def main() -> int:

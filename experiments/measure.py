@@ -1,5 +1,6 @@
 """What the benchmarks share: timing, a record of the machine, and tables."""
 
+import math
 import os
 import platform
 import statistics
@@ -29,15 +30,20 @@ def timed(work: Callable[[], Value], *, repeats: int = 1, warm_up: bool = False)
     return statistics.median(seconds), value
 
 
+def warm_seconds(work: Callable[[], object], *, least_repeats: int = 3) -> float:
+    """Return the median seconds of work that has run before. Quick work is repeated for 40 ms."""
+    once, _ = timed(work)
+    return timed(work, repeats=max(math.ceil(0.04 / once), least_repeats))[0]
+
+
 def command_seconds(words: Sequence[object], folder: Path) -> float:
     """Return how long a new Python process takes, with `folder` as its working and its cache folder."""
     command, environment = [sys.executable, *map(str, words)], os.environ | {"XDG_CACHE_HOME": str(folder)}
     seconds, done = timed(
         lambda: subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     )
-    if done.returncode and (
-        done.returncode != 1 or "Traceback" in done.stderr
-    ):  # 1 is also `check`'s "replace".
+    says_replace = done.returncode == 1 and "Traceback" not in done.stderr
+    if done.returncode and not says_replace:
         raise SystemExit(done.stderr)
     return seconds
 

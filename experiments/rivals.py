@@ -25,10 +25,15 @@ def shape_ious(wh: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     return overlap / (wh[:, :1] * wh[:, 1:] + anchors.prod(axis=1) - overlap)
 
 
+def side_ratios(wh: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """Return the (N, k) side ratio in NumPy."""
+    across, down = (wh[:, side, None] / anchors[:, side] for side in (0, 1))
+    return np.minimum(np.minimum(across, 1 / across), np.minimum(down, 1 / down))
+
+
 def scores(wh: np.ndarray, anchors: np.ndarray) -> tuple[float, float]:
-    """Return the mean IoU and the ratio fitness, in float64 and without anchorjax."""
-    ratios = wh[:, None] / anchors[None]
-    best = np.minimum(ratios, 1 / ratios).min(axis=2).max(axis=1)
+    """Return the mean IoU and the ratio fitness, without anchorjax."""
+    best = side_ratios(wh, anchors).max(axis=1)
     return shape_ious(wh, anchors).max(axis=1).mean(), (best * (best > 0.25)).mean()
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import anchorjax as aj
 from anchorjax.synthetic import write_street_scenes
 from experiments import rivals
+from experiments.label_speed import BOXES, IMAGES
 from experiments.label_writers import WRITERS, generate, write_pictures
 from experiments.measure import command_seconds, keep_peers_offline, label_paths, machine, print_table, timed
 
@@ -80,10 +81,7 @@ def folder_rows(counts: list[int], folder: Path) -> Iterator[list[str]]:
     """Yield the time from YOLO labels and images on disk to anchors, for the command and for a script."""
     keep_peers_offline()
     for count in counts:
-        images, root = (
-            generate(count, count * 43 // 6),
-            folder / str(count),
-        )  # As many to an image as COCO has.
+        images, root = generate(count, count * BOXES // IMAGES), folder / str(count)
         write_pictures(WRITERS["yolo"](root, images), images)
         ours = np.median([command_seconds(["-m", "anchorjax", "fit", root], folder) for _ in range(4)][1:])
         theirs = command_seconds(["-c", _YOLOV5_SCRIPT, root], folder)

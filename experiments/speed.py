@@ -5,10 +5,12 @@
 
 import argparse
 import importlib.util
+import io
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -16,11 +18,27 @@ import polars as pl
 
 import anchorjax as aj
 from experiments import rivals
-from experiments.measure import command_seconds, machine, print_table, timed
+from experiments.measure import command_seconds, machine, print_table, timed, warm_seconds
 
 SIZE = (640, 640)
-COMMANDS = ("inspect", "check", "fit", "fit --model retinanet", "fit --report page.html", "sweep")
-Work = Callable[[], Any]
+COMMANDS = (
+    "inspect",
+    "check",
+    "fit",
+    "fit --model retinanet",
+    "fit --ceiling",
+    "fit --report page.html",
+    "sweep",
+)
+ANCHORS = np.float32(np.concatenate(aj.PRESETS["yolov5"].anchors))
+
+
+class Entry(NamedTuple):
+    """A function's work, and the name and the work of its fastest peer, if it has one."""
+
+    ours: Callable[[], Any]
+    peer: str = ""
+    theirs: Callable[[], Any] | None = None
 
 
 def write_labels(path: Path, count: int) -> Path:
@@ -38,47 +56,59 @@ def write_labels(path: Path, count: int) -> Path:
     return path
 
 
-def functions(path: Path) -> dict[str, tuple[Work, str, Work | None]]:
-    """Return each function's work, with its fastest peer's name and work."""
-    data, anchors = aj.load(path), np.concatenate(aj.PRESETS["yolov5"].anchors)
+def kernels(data: aj.Dataset) -> dict[str, Entry]:
+    """Return the functions that take boxes to a matrix or a gradient."""
     wh, corners = np.float32(data.wh), np.float32(data.boxes_xyxy)
     slope, grid = jax.jit(jax.grad(aj.soft_objective)), aj.pyramid.preset("retinanet").grids(SIZE)[0]
-    lloyd = (lambda: rivals.lloyd(data.wh, 9, np.mean)) if len(wh) < 10**6 else None  # Else minutes.
     box_iou = box_convert = None
     if importlib.util.find_spec("torchvision"):
         from torch import from_numpy as tensor
         from torchvision import ops
 
-        box_iou = lambda: ops.box_iou(tensor(corners), tensor(corners[:9]))  # noqa: E731
-        box_convert = lambda: ops.box_convert(tensor(corners), "xyxy", "cxcywh")  # noqa: E731
+        box_iou = partial(ops.box_iou, tensor(corners), tensor(corners[:9]))
+        box_convert = partial(ops.box_convert, tensor(corners), "xyxy", "cxcywh")
     return {
-        "load": (lambda: aj.load(path), "", None),
-        "convert_boxes": (lambda: aj.convert_boxes(corners, "xyxy", "cxcywh"), "torchvision", box_convert),
-        "pairwise_iou": (lambda: aj.pairwise_iou(corners, corners[:9]), "torchvision", box_iou),
-        "shape_iou": (
-            lambda: aj.shape_iou(wh, anchors),
-            "NumPy",
-            lambda: rivals.shape_ious(wh, np.float32(anchors)),
+        "convert_boxes": Entry(
+            lambda: aj.convert_boxes(corners, "xyxy", "cxcywh"), "torchvision", box_convert
         ),
-        "side_ratio": (lambda: aj.side_ratio(wh, anchors), "", None),
-        "placed_iou": (lambda: aj.placed_iou(corners, anchors, grid), "", None),
-        "soft_objective's gradient": (lambda: slope(anchors, wh), "", None),
-        "summarize": (lambda: aj.summarize(wh), "", None),
-        "evaluate": (
-            lambda: aj.evaluate(wh, anchors),
-            "NumPy",
-            lambda: rivals.scores(wh, np.float32(anchors)),
+        "pairwise_iou": Entry(lambda: aj.pairwise_iou(corners, corners[:9]), "torchvision", box_iou),
+        "shape_iou": Entry(
+            lambda: aj.shape_iou(wh, ANCHORS), "NumPy", lambda: rivals.shape_ious(wh, ANCHORS)
         ),
-        "kmeans": (lambda: aj.kmeans(wh), "NumPy k-means", lloyd),
-        "refine": (lambda: aj.refine(wh, anchors), "", None),
-        "fit": (lambda: aj.fit(wh), "NumPy k-means", lloyd),
-        "fit, SSD300": (lambda: aj.fit(data, model="ssd300"), "", None),
-        "check": (lambda: aj.check(data), "", None),
-        "verdict": (lambda: aj.verdict(data), "", None),
-        "breakdown": (lambda: aj.breakdown(data), "", None),
-        "ceiling": (lambda: aj.ceiling(wh), "", None),
-        "sweep": (lambda: aj.sweep(data, model=None), "", None),
+        "side_ratio": Entry(
+            lambda: aj.side_ratio(wh, ANCHORS), "NumPy", lambda: rivals.side_ratios(wh, ANCHORS)
+        ),
+        "placed_iou": Entry(lambda: aj.placed_iou(corners, ANCHORS, grid)),
+        "soft_objective's gradient": Entry(lambda: slope(ANCHORS, wh)),
     }
+
+
+def functions(path: Path) -> dict[str, Entry]:
+    """Return every function's work on a label file."""
+    data = aj.load(path)
+    wh, result = np.float32(data.wh), aj.fit(data)
+    lloyd = (lambda: rivals.lloyd(data.wh, 9, np.mean)) if len(wh) < 10**6 else None  # Else minutes.
+    return {
+        "load": Entry(lambda: aj.load(path)),
+        "Dataset.from_arrays": Entry(lambda: aj.Dataset.from_arrays(data.boxes_xyxy, image_size=SIZE)),
+        **kernels(data),
+        "summarize": Entry(lambda: aj.summarize(wh)),
+        "evaluate": Entry(lambda: aj.evaluate(wh, ANCHORS), "NumPy", lambda: rivals.scores(wh, ANCHORS)),
+        "kmeans": Entry(lambda: aj.kmeans(wh), "NumPy k-means", lloyd),
+        "refine": Entry(lambda: aj.refine(wh, ANCHORS)),
+        "fit": Entry(lambda: aj.fit(wh), "NumPy k-means", lloyd),
+        "fit, SSD300": Entry(lambda: aj.fit(data, model="ssd300")),
+        "check": Entry(lambda: aj.check(data)),
+        "verdict": Entry(lambda: aj.verdict(data)),
+        "breakdown": Entry(lambda: aj.breakdown(data)),
+        "ceiling": Entry(lambda: aj.ceiling(wh)),
+        "sweep": Entry(lambda: aj.sweep(data, model=None)),
+        "plots.density, saved": Entry(lambda: aj.plots.density(data, result).savefig(io.BytesIO())),
+    }
+
+
+def _two_digits(value: float) -> str:
+    return f"{float(f'{value:.2g}'):g}"
 
 
 def library_rows(paths: list[Path]) -> Iterator[list[str]]:
@@ -89,9 +119,9 @@ def library_rows(paths: list[Path]) -> Iterator[list[str]]:
         for ours, _, theirs in (work[name] for work in works):
             jax.clear_caches()
             cold, _ = timed(lambda ours=ours: jax.block_until_ready(ours()))
-            warm, _ = timed(lambda ours=ours: jax.block_until_ready(ours()), repeats=3)
-            lead = f" ({timed(theirs, repeats=3)[0] / warm:.1f}×)" if theirs else ""
-            cells.append(f"{1e3 * cold:.0f} / {float(f'{1e3 * warm:.2g}'):g}{lead}")
+            warm = warm_seconds(lambda ours=ours: jax.block_until_ready(ours()))
+            lead = f" ({_two_digits(warm_seconds(theirs) / warm)}×)" if theirs else ""
+            cells.append(f"{1e3 * cold:.0f} / {_two_digits(1e3 * warm)}{lead}")
         yield [name, *cells, peer]
 
 

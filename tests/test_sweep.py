@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import jax
@@ -157,3 +158,11 @@ def test_an_input_that_shows_no_box_is_left_out():
     assert ([trial.size for trial in found.trials], "320x320" in found.reason) == ([(5120, 5120)], True)
     with pytest.raises(aj.InputError, match=r"even when letterboxed to 320x320.*--input-sizes"):
         aj.sweep(data, input_sizes=[160, 320])
+
+
+def test_anchors_of_levels_without_boxes_do_not_gather_in_a_corner():
+    rng = np.random.default_rng(1)
+    wh = (rng.lognormal(1.6, 0.4, (5000, 1)) * rng.lognormal(0, 0.3, (5000, 2))).clip(2)
+    for trial in aj.sweep(wh, [6, 9]).trials:
+        for one, other in itertools.combinations(np.log(trial.anchors), 2):
+            assert np.abs(one - other).max() > 0.2

@@ -8,7 +8,7 @@ from anchorjax.geometry import LARGEST_SIDE, SMALLEST_SIDE
 from anchorjax.search.ascent import Schedule, ascend
 from anchorjax.search.objective import Goal
 from anchorjax.search.points import Points
-from anchorjax.search.shapes import Shapes
+from anchorjax.search.shapes import SCATTER, Shapes
 from anchorjax.search.space import LANES, Boxes, cell_counts
 from anchorjax.search.summary import pool
 
@@ -75,11 +75,18 @@ class Ladder:
         k, wide = len(space.levels), _padded_space(space, self._slots)
         plan = self._plan(k)
         starts = [*hints, *self._starts(k, max(plan) - len(hints))]
-        found = _padded(space.admit(np.stack(starts)), self._slots)
+        found = _padded(self._admitted(space, np.stack(starts)), self._slots)
         for count, schedule in plan.items():
             found = ascend(wide, self._goal, found[:count], self._cells[count], schedule).parameters
         self._anchors = space.settle(found[0, :k])
         return self._anchors
+
+    def _admitted(self, space: Shapes, starts: np.ndarray) -> np.ndarray:
+        """Return the starts within range, with every other one lifted off the floors."""
+        starts = space.admit(starts)
+        if (starts <= space.least_sides[None]).any():
+            starts[1::2] = space.lifted(starts[1::2], self._rng.normal(0, SCATTER, starts[1::2].shape))
+        return space.project(starts)
 
     def _plan(self, k: int) -> Plan:
         if k > len(self._anchors) + 1:

@@ -15,7 +15,7 @@ from anchorjax.search.objective import shape_ious
 from anchorjax.search.space import LANES, Boxes, Sides, cell_counts
 from anchorjax.search.summary import pool
 
-_SCATTER = 0.5
+SCATTER = 0.5
 _START_RULE = kmeans.Rule("iou", "median", max_iterations=5, tolerance=0.0)  # The ascent does the rest.
 
 
@@ -84,12 +84,15 @@ class Shapes(NamedTuple):
         found = jax.device_get(kmeans.cluster(cells, kmeans.ranks(cells), uniforms, _START_RULE))
         ranked = found.centres_wh[np.argsort(found.loss, kind="stable")].astype(float)
         # Restarts tend to agree, and know nothing of the ranges, so each is also tried scattered.
-        noise = rng.normal(0, _SCATTER, ranked.shape)
+        noise = rng.normal(0, SCATTER, ranked.shape)
         starts = self.admit(np.concatenate([ranked, ranked * np.exp(noise)]))
-        # Anchors that are lifted to one corner of their range get one gradient, and would never part.
-        scattered = starts[len(ranked) :]
-        scattered *= np.exp(np.abs(noise) * (scattered <= self.least_sides[None]))
-        return self.project(starts)
+        return self.project(
+            np.concatenate([starts[: len(ranked)], self.lifted(starts[len(ranked) :], noise)])
+        )
+
+    def lifted(self, starts: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Raise each side that is on its floor. Anchors in one corner get one gradient, and never part."""
+        return starts * np.exp(np.abs(noise) * (starts <= self.least_sides[None]))
 
     def admit(self, parameters: np.ndarray) -> np.ndarray:
         """Let each pin take the place of the anchor nearest to it, and hand the others out by area.
