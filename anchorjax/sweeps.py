@@ -19,6 +19,7 @@ from anchorjax.problem import Options, Problem, pose
 from anchorjax.resize import LEAST_SIDE, Size, is_usable
 from anchorjax.results import Assessment, Sweep, Trial
 from anchorjax.scoring import assess, setting_of
+from anchorjax.search.device import in_threads
 from anchorjax.search.ladder import Ladder, candidate, extended
 from anchorjax.search.metrics import Candidate, tally
 from anchorjax.search.shapes import Shapes
@@ -91,23 +92,8 @@ def _sweep_sizes(data: Dataset, detectors: Sequence[Detector], options: Options,
 
 
 def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, seed: int) -> Sweep:
-    rng, slots, folds = seeded(seed), counts[-1], _folds(problem, options)
-    ladders = [
-        Ladder(part.stages(Shapes.free(slots))[-1], problem.goal, slots, rng, rough=index > 0)
-        for index, part in enumerate([problem, *(fold.seen for fold in folds)])
-    ]
-    model = problem.detector
-    assert isinstance(model, Yolo)
-    detectors, climbed = [], []
-    for k in _rungs(counts, levels := max(len(model.strides), 1)):
-        space = (detector := model.with_counts([k // levels] * levels)).space()
-        others = [ladder.climb(space) for ladder in ladders[1:]]
-        # Hints never go the other way, which would show a fold its unseen boxes.
-        anchors = ladders[0].climb(space, others)
-        if k in counts:
-            detectors.append(detector)
-            climbed.append([candidate(space, each, slots) for each in (anchors, *others)])
-    whole, *by_fold = zip(*climbed, strict=True)
+    slots, folds = counts[-1], _folds(problem, options)
+    detectors, (whole, *by_fold) = _climb(problem, [fold.seen for fold in folds], counts, seeded(seed))
     trials: list[Trial] = []
     tiny = tiny_share(problem)
     scores = zip(detectors, assess(problem, *whole), _held_out(folds, by_fold, len(whole)), strict=True)
@@ -121,6 +107,27 @@ def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, see
         trials.append(_trial(replace(problem, detector=detector), fitted, held_out, tiny))
     best, reason = best_count(trials)
     return Sweep("k", tuple(trials), trials[best], reason)
+
+
+def _climb(
+    problem: Problem, seen: Sequence[Problem], counts: Sequence[int], rng: np.random.Generator
+) -> tuple[list[Yolo], list[Sequence[Candidate]]]:
+    """Return the detector for each count; and its anchors for the whole problem, and then for each fold."""
+    model, slots = problem.detector, counts[-1]
+    assert isinstance(model, Yolo)
+    levels = max(len(model.strides), 1)
+    rungs = {k: model.with_counts([k // levels] * levels) for k in _rungs(counts, levels)}
+    main, *rough = (
+        Ladder(part.stages(Shapes.free(slots))[-1], problem.goal, slots, own, rough=index > 0)
+        for index, (part, own) in enumerate(zip([problem, *seen], rng.spawn(1 + len(seen)), strict=True))
+    )
+    spaces, climbed = [detector.space() for detector in rungs.values()], []
+    hints = in_threads(lambda space: [ladder.climb(space) for ladder in rough], spaces, 1)
+    for k, space, others in zip(rungs, spaces, hints, strict=True):
+        anchors = main.climb(space, others)  # Hints never go the other way, which would show unseen boxes.
+        if k in counts:
+            climbed.append([candidate(space, each, slots) for each in (anchors, *others)])
+    return [rungs[k] for k in counts], list(zip(*climbed, strict=True))
 
 
 def _rungs(counts: Sequence[int], levels: int) -> Iterator[int]:

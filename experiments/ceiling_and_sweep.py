@@ -46,8 +46,8 @@ def sweep_rows(table: Path) -> Rows:
     """A sweep of k = 1 to 15 beside a fit for each k, and its time beside a warm fit's at k = 9."""
     wh = _boxes(table)
     own = np.array([aj.fit(wh, k, model=None).score for k in range(1, 16)])
-    seconds, found = timed(partial(aj.sweep, wh, model=None), repeats=3, warm_up=True)
-    warm, _ = timed(partial(aj.fit, wh, 9, model=None), repeats=9)
+    found, works = aj.sweep(wh, model=None), [partial(each, wh, model=None) for each in (aj.sweep, aj.fit)]
+    seconds, warm = np.median([[timed(work, repeats=3)[0] for work in works] for _ in range(5)], axis=0)
     scores = np.array([trial.score for trial in found.trials])
     rises, behind = "yes" if (np.diff(scores) >= 0).all() else "no", 100 * (own - scores).max()
     yield [rises, f"{behind:.2f}", f"{seconds:.2f}", f"{seconds / warm:.1f}×"]

@@ -1,6 +1,6 @@
 """How work is cut up for the device that JAX will use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -54,14 +54,19 @@ def fetch_each(work: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
     """
     if on_cpu() or len(jobs) == 1:
         return jax.device_get([work(job) for job in jobs])
+    return list(in_threads(lambda job: jax.device_get(work(job)), jobs, _IN_FLIGHT))
+
+
+def in_threads(work: Callable[[Any], Any], jobs: Iterable[Any], threads: int) -> Iterator[Any]:
+    """Yield each job's result in order, from threads that work ahead on the caller's device."""
     device = jax.default_device.value
 
-    def fetch(job: Any) -> Any:
+    def placed(job: Any) -> Any:
         with jax.default_device(device):  # Each thread has its own.
-            return jax.device_get(work(job))
+            return work(job)
 
-    with ThreadPoolExecutor(_IN_FLIGHT) as threads:
-        return list(threads.map(fetch, jobs))
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(placed, jobs)
 
 
 def map_rows(function: Callable[[Any], Any], rows: Any, *, in_turn: bool) -> Any:
