@@ -120,7 +120,11 @@ def _without_header(lines: dict[int, str], separator: str) -> Columns | None:
     if not known or (separator == " " and known[0].layout != "wh"):
         return None
     width = known[0].width
-    full = [index for index, row in rows.items() if len(row) >= width and (all(row[:2]) or _from_row(row))]
+    full = [
+        index
+        for index, row in rows.items()
+        if len(row) >= width and (2 * sum(map(bool, row[:width])) > width or _from_row(row))
+    ]
     first = next((index for index in full if len(rows[index]) == width or _from_row(rows[index])), full[0])
     if separator != " " and all(field and isnan(number(field)) for field in rows[first][:width]):
         return None  # Columns with other names may have another order: they are not guessed at.

@@ -16,6 +16,14 @@ def table(tree):
     return lambda text: load(tree({"t.csv": text}) / "t.csv")
 
 
+def test_a_first_row_with_an_empty_cell_is_skipped_and_not_taken_for_a_title(table):
+    data = table("Export,2024,,,,\na.jpg,,20,40,80,cat\n" + "b.jpg,10,20,40,80,cat\n" * 12)
+    assert (len(data), [(box.reason, box.position) for box in data.skipped]) == (
+        12,
+        [("missing or not a number", 2)],
+    )
+
+
 @pytest.mark.parametrize(
     "text",
     [
