@@ -50,9 +50,9 @@ def chunk_length(boxes: int) -> int:
 def fetch_each(work: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
     """Return each job's result on the host.
 
-    An accelerator outruns one thread, so a few feed it. Each waits for its result, which bounds the memory.
+    A few threads keep an accelerator, or several cores, busy. Each waits for its result, which bounds memory.
     """
-    if on_cpu() or len(jobs) == 1:
+    if len(jobs) < _IN_FLIGHT:
         return jax.device_get([work(job) for job in jobs])
     return list(in_threads(lambda job: jax.device_get(work(job)), jobs, _IN_FLIGHT))
 
