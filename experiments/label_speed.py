@@ -91,8 +91,8 @@ def scaling(folder: Path) -> None:
     def rows() -> Iterator[list[str]]:
         for name, write in WRITERS.items():
             paths = [write(folder / f"{name}-{len(images)}", images) for images in sets]
-            usual = timed(partial(load, paths[0]), repeats=3, warm_up=True)[0]
-            large = timed(partial(load, paths[1]))[0]
+            rounds = [[timed(partial(load, path))[0] for path in paths] for _ in range(6)][1:]
+            usual, large = map(statistics.median, zip(*rounds, strict=True))
             yield [name, f"{usual * 1000:.0f}", f"{large * 1000:.0f}", f"{large / usual:.1f}×"]
 
     print_table(["Format", "2,000 images, 14,000 boxes (ms)", "Ten times that (ms)", "Growth"], rows())

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -179,7 +178,7 @@ class Collector:
         self.strays: list[int] = []
         self._sizes: list[Any] = []
         self._corners: list[Any] = []
-        self._boxes: list[tuple[Any, ...]] = []
+        self._fields: list[Any] = []  # Flat, since a tuple for each box keeps the cycle collector busy.
 
     def add_image(self, name: str, width: Any = None, height: Any = None) -> int:
         """Record an image, and return its index."""
@@ -192,11 +191,11 @@ class Collector:
     ) -> None:
         """Record a box, whose four corners may still be text, and the reason to skip it if there is one."""
         self._corners += xyxy
-        self._boxes.append((image, position, (label or "").strip() or UNNAMED, skip))
+        self._fields += image, position, (label or "").strip() or UNNAMED, skip
 
     def reading(self, files: Sequence[str], unit: str = "line") -> Reading:
         """Return all that was recorded."""
-        images, positions, labels, skips = (list(map(itemgetter(at), self._boxes)) for at in range(4))
+        images, positions, labels, skips = (self._fields[at::4] for at in range(4))
         reason_index, reasons = encode(skips)
         return Reading(
             files,
