@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import jax
 import numpy as np
 import pytest
 
@@ -74,6 +75,12 @@ def test_the_threads_that_feed_an_accelerator_keep_every_box_in_order(monkeypatc
     overlap = np.minimum(wh[:, None], anchors).prod(axis=2)
     best = (overlap / (wh.prod(axis=1)[:, None] + anchors.prod(axis=1) - overlap)).max(axis=1)
     np.testing.assert_allclose(matches.iou, best, rtol=1e-5)
+
+
+def test_the_results_of_many_chunks_hold_no_memory_of_the_device():
+    results = device.fetch_each(jax.jit(lambda job: job + np.arange(3)), range(8))
+    assert [result.tolist() for result in results] == [[job, job + 1, job + 2] for job in range(8)]
+    assert all(result.flags.owndata for result in results)
 
 
 @pytest.mark.parametrize("side", [np.nan, 0, np.inf])

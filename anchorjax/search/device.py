@@ -54,7 +54,8 @@ def fetch_each(work: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
     """
     if len(jobs) < _IN_FLIGHT:
         return jax.device_get([work(job) for job in jobs])
-    return list(in_threads(lambda job: jax.device_get(work(job)), jobs, _IN_FLIGHT))
+    # Copied, since a mere view of a result holds on to far more memory than its own.
+    return list(in_threads(lambda job: jax.tree.map(np.array, work(job)), jobs, _IN_FLIGHT))
 
 
 def in_threads(work: Callable[[Any], Any], jobs: Iterable[Any], threads: int) -> Iterator[Any]:
