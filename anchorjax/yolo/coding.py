@@ -32,13 +32,16 @@ class Style(NamedTuple):
     region: bool = False
     by_ratio: bool = False
 
+    def activate(self, logits: Array) -> Array:
+        """Return centres from their cell's corner, and sides in anchors. The last axis repeats x, y, w, h."""
+        share = jax.nn.sigmoid(logits)
+        growth = 4 * share**2 if self.new_coords else jnp.exp(jnp.minimum(logits, LARGEST_LOG_SIZE))
+        is_side = jax.lax.broadcasted_iota(jnp.int32, logits.shape, logits.ndim - 1) & 2
+        return jnp.where(is_side, growth, share * self.scale_x_y - (self.scale_x_y - 1) / 2)
+
     def to_box(self, logits: Array, anchors_wh: Array) -> Array:
         """Return cx, cy from the cell's corner and w, h, all in cells, from (..., A, 4) logits."""
-        xy = jax.nn.sigmoid(logits[..., :2]) * self.scale_x_y - (self.scale_x_y - 1) / 2
-        if self.new_coords:
-            growth = 4 * jax.nn.sigmoid(logits[..., 2:]) ** 2
-        else:
-            growth = jnp.exp(jnp.minimum(logits[..., 2:], LARGEST_LOG_SIZE))
+        xy, growth = jnp.split(self.activate(logits), 2, axis=-1)
         return jnp.concatenate([xy, growth * jnp.broadcast_to(anchors_wh, growth.shape)], axis=-1)
 
     def centre_share(self, xy: Array) -> Array:
@@ -133,18 +136,22 @@ def as_anchors(anchors: Any) -> Any:
     return array
 
 
-def corners_in_cells(logits: Array, anchors_wh: Array, style: Style) -> Array:
-    """Return the corners that (..., H, W, A, 4) logits predict. They and the anchors are in cells."""
-    x, y, w, h = jnp.unstack(style.to_box(logits, anchors_wh), axis=-1)
-    x += jax.lax.broadcasted_iota(x.dtype, x.shape, x.ndim - 2)
-    y += jax.lax.broadcasted_iota(y.dtype, y.shape, y.ndim - 3)
-    return jnp.stack([x - w / 2, y - h / 2, x + w / 2, y + h / 2], axis=-1)
+def corners_in_cells(head: Array, anchors_wh: Array, style: Style) -> Array:
+    """Return the corners that (..., H, W, A, 4 or more) logits predict. They and the anchors are in cells."""
+    logits = unfused(lambda rows: rows[:, :4], head.reshape(-1, head.shape[-1]))
+    pairs = unfused(style.activate, logits.ravel()).reshape(*head.shape[:-1], 2, 2)
+    row, column, _, corner, axis = (
+        jax.lax.broadcasted_iota(pairs.dtype, pairs.shape, pairs.ndim - back) for back in (5, 4, 3, 2, 1)
+    )
+    centres = pairs[..., :1, :] + jnp.where(axis, row, column)
+    sizes = pairs[..., 1:, :] * jnp.broadcast_to(anchors_wh[:, None], pairs.shape)
+    return (centres + (corner - 0.5) * sizes).reshape(*head.shape[:-1], 4)
 
 
 @partial(jax.jit, static_argnames=("shape", "style"))
 def _decode(raw: Array, anchors: Array, stride: Array, shape: tuple[int, ...], style: Style) -> Decoded:
     head, stride_xy = as_float(raw).reshape(shape), jnp.broadcast_to(as_float(stride), (2,))
-    corners = corners_in_cells(head[..., :4], style.in_cells(anchors, stride_xy), style)
+    corners = corners_in_cells(head, style.in_cells(anchors, stride_xy), style)
     objectness, scores = unfused(partial(_score_rows, softmax=style.region), head.reshape(-1, shape[-1]))
     boxes = corners * jnp.broadcast_to(jnp.tile(stride_xy, 2), corners.shape)
     return Decoded(boxes, objectness.reshape(shape[:-1]), scores.reshape(*shape[:-1], shape[-1] - 5))
