@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import jax
@@ -45,42 +46,41 @@ class _Slots(NamedTuple):
     best: Array
     numbers: Array
 
+    @classmethod
+    def of(cls, level: Decoded, first: int) -> "_Slots":
+        """Return a level's slots, numbered from `first`. Without classes, objectness is the score."""
+        scores = level.scores if level.scores.shape[-1] else level.objectness[..., None]
+        shape = (*scores.shape[:-4], math.prod(scores.shape[-4:-1]))
+        scores = scores.reshape(*shape, scores.shape[-1])
+        numbers = jnp.broadcast_to(first + jnp.arange(shape[-1]), shape)
+        return cls(level.boxes.reshape(*shape, 4), scores, scores.max(axis=-1), numbers)
+
     def shortlisted(self, floor: Array) -> "_Slots":
         """Return the best slots. Of equal ones the first stays first."""
-        _, rows = jax.lax.top_k(
-            jnp.where(self.best > floor, self.best, -jnp.inf), min(_FEW, self.best.shape[-1])
-        )
+        passing = jnp.where(self.best > floor, self.best, -jnp.inf)
+        _, rows = jax.lax.top_k(passing, min(_FEW, passing.shape[-1]))
         each = over_images(lambda column, rows: column[rows], rows.ndim - 1)
         return _Slots(*(each(column, rows) for column in self))
 
 
 @partial(jax.jit, static_argnames="size")
 def _detect(levels: tuple[Decoded, ...], floor: Array, iou_limit: Array, size: int) -> Detections:
-    batch_shape, start, slots = levels[0].objectness.shape[:-3], 0, []
-    for level in levels:
-        scores = level.scores if level.scores.shape[-1] else level.objectness[..., None]
-        shape = (*batch_shape, count := math.prod(scores.shape[-4:-1]))
-        scores, numbers = (
-            scores.reshape(*shape, scores.shape[-1]),
-            jnp.broadcast_to(start + jnp.arange(count), shape),
-        )
-        slots.append(_Slots(level.boxes.reshape(*shape, 4), scores, scores.max(axis=-1), numbers))
-        start += count
+    *firsts, total = accumulate((math.prod(level.objectness.shape[-3:]) for level in levels), initial=0)
+    slots = list(map(_Slots.of, levels, firsts))
 
     def among(slots: list[_Slots]) -> Detections:
         columns = zip(*((s.boxes, s.best, s.scores.argmax(axis=-1), s.numbers) for s in slots), strict=True)
-        *candidates, numbers = (jnp.concatenate(column, len(batch_shape)) for column in columns)
+        *candidates, numbers = (jnp.concatenate(column, slots[0].best.ndim - 1) for column in columns)
         found = nms(*candidates, score_threshold=floor, iou_threshold=iou_limit, max_detections=size)
-        return found._replace(
-            indices=jnp.where(found.mask, jnp.take_along_axis(numbers, found.indices, -1), -1)
-        )
+        indices = jnp.take_along_axis(numbers, found.indices, axis=-1)
+        return found._replace(indices=jnp.where(found.mask, indices, -1))
 
     def among_few() -> Detections:
         # A trained head passes few slots, and a CPU pays for each one in every round of suppression.
         few = jnp.stack([(level.best > floor).sum(axis=-1) <= _FEW for level in slots]).all()
         return jax.lax.cond(few, lambda: among([s.shortlisted(floor) for s in slots]), lambda: among(slots))
 
-    if start <= 2 * _FEW * len(slots):
+    if total <= 2 * _FEW * len(slots):
         return among(slots)
     return jax.lax.platform_dependent(cpu=among_few, default=lambda: among(slots))
 
