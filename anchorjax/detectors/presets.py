@@ -111,7 +111,8 @@ def choose_detector(
 
 def is_anchor_free(name: str) -> bool:
     """Tell whether a model, or a file of its weights, is by its name one that has no anchor boxes."""
-    return bool(re.search(r"yolo[-_]?v?([89]|[12]\d)(?!\d)|yolov[35][a-z6-]*u\b|yolox", name.lower()))
+    names = r"yolo[-_]?v?([89]|[12]\d)(?!\d)|yolov[35][a-z6-]*u\b|yolov\d\w?u$|yolox"
+    return bool(re.search(names, name.lower()))
 
 
 def _named(model: object) -> Detector:

@@ -20,7 +20,9 @@ def imported(*arguments):
     return {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
 
 
-@pytest.mark.parametrize("words", [["--help"], ["fit", "--help"], ["inspect", "--report", "page.html"]])
+@pytest.mark.parametrize(
+    "words", [["--help"], ["fit", "--help"], ["inspect"], ["inspect", "--report", "page.html"]]
+)
 def test_help_and_inspect_do_not_import_jax(labels, words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     modules = imported("-m", "anchorjax", *words, labels)

@@ -51,6 +51,7 @@ def test_a_cfg_that_darknet_would_misread_is_replaced(run, labels, config):
         (["--write", "new.yaml"], "not read from a file"),
         (["--force"], "--write"),
         (["--model", "yolov8n"], "no anchor boxes"),
+        (["--model", "yolov7u"], "no anchor boxes"),
         (["--per-level", "4,3,2"], "same number"),
         (["--per-level", "4,3", "--model", "yolov3"], "3 counts"),
         (["--ratios", "1,2"], "is for SSD"),
