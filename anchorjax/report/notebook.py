@@ -1,14 +1,9 @@
 """Results as tables in a notebook."""
 
-from typing import TYPE_CHECKING
-
 from anchorjax.report import wording
 from anchorjax.report.page import render
 from anchorjax.report.sweep import recommendation, sweep_rows
-from anchorjax.results import Assessment
-
-if TYPE_CHECKING:
-    from anchorjax.results import Sweep
+from anchorjax.results import Assessment, Sweep
 
 
 def assessment_html(result: Assessment) -> str:
@@ -16,7 +11,7 @@ def assessment_html(result: Assessment) -> str:
     return render("notebook.html", tables=[wording.score_rows(result), wording.anchor_rows(result)])
 
 
-def sweep_html(sweep: "Sweep") -> str:
+def sweep_html(sweep: Sweep) -> str:
     """Return the trials and the recommendation."""
     return render(
         "notebook.html", tables=[sweep_rows(sweep)], note=f"{recommendation(sweep)}: {sweep.reason}"

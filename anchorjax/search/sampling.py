@@ -25,7 +25,7 @@ def even_picks(boxes: Boxes, count: int) -> np.ndarray:
     places = (np.arange(count) + np.random.default_rng(0).random(count)) / count
     if boxes.weights is None:
         return (places * len(boxes.w)).astype(np.intp)
-    places, picks = places * boxes.weights.sum(dtype=float), []
+    places, picks = places * boxes.total_weight(), []
     for start in range(0, len(boxes.w), _CHUNK):
         below = np.cumsum(boxes.weights[start : start + _CHUNK], dtype=float)
         here, later = np.split(places, [np.searchsorted(places, below[-1])])
