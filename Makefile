@@ -13,10 +13,11 @@ demo: .venv/ready  ## Fit anchors to a generated data set
 test: .venv/ready  ## Run the tests and the examples in the docs
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
-lint: .venv/ready  ## Check style everywhere, and types in the package
+lint: .venv/ready  ## Check style everywhere, and types and layers in the package
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 peers: .venv-peers/ready  ## Install the tools that the experiments compare with (about 6 GB)
 

@@ -4,6 +4,80 @@ Sizes are input pixels and pairs are (width, height), always. Names load on firs
 never imports JAX.
 """
 
-import lazy_loader
+lazy from anchorjax import configs, pyramid, ssd, yolo
+lazy from anchorjax.base.errors import InputError
+lazy from anchorjax.base.grid import Grid
+lazy from anchorjax.base.resize import Resize
+lazy from anchorjax.detectors.base import Detector
+lazy from anchorjax.detectors.yolo import Yolo
+lazy from anchorjax.fitting.breakdowns import Breakdown, breakdown
+lazy from anchorjax.fitting.ceilings import ceiling
+lazy from anchorjax.fitting.fit import fit, kmeans, refine
+lazy from anchorjax.fitting.problem import Options
+lazy from anchorjax.fitting.results import (
+    Assessment,
+    Check,
+    Clustering,
+    Fit,
+    Group,
+    Level,
+    Refinement,
+    Sweep,
+    Trial,
+)
+lazy from anchorjax.fitting.scoring import check, evaluate
+lazy from anchorjax.fitting.sweeps import sweep
+lazy from anchorjax.fitting.verdicts import Verdict, verdict
+lazy from anchorjax.frameworks.registry import PRESETS
+lazy from anchorjax.labels import Dataset, load
+lazy from anchorjax.ops.geometry import convert_boxes, pairwise_iou, placed_iou, shape_iou, side_ratio
+lazy from anchorjax.report import plots
+lazy from anchorjax.search.metrics import Metrics
+lazy from anchorjax.search.objective import soft_objective
+lazy from anchorjax.search.summary import Summary, summarize
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "PRESETS",
+    "Assessment",
+    "Breakdown",
+    "Check",
+    "Clustering",
+    "Dataset",
+    "Detector",
+    "Fit",
+    "Grid",
+    "Group",
+    "InputError",
+    "Level",
+    "Metrics",
+    "Options",
+    "Refinement",
+    "Resize",
+    "Summary",
+    "Sweep",
+    "Trial",
+    "Verdict",
+    "Yolo",
+    "breakdown",
+    "ceiling",
+    "check",
+    "configs",
+    "convert_boxes",
+    "evaluate",
+    "fit",
+    "kmeans",
+    "load",
+    "pairwise_iou",
+    "placed_iou",
+    "plots",
+    "pyramid",
+    "refine",
+    "shape_iou",
+    "side_ratio",
+    "soft_objective",
+    "ssd",
+    "summarize",
+    "sweep",
+    "verdict",
+    "yolo",
+]

@@ -2,13 +2,13 @@
 
 import gc
 
+lazy from anchorjax.cli.app import app
+
 
 def main() -> None:
     """Run the command."""
     # A short process that is mostly imports: looking for cycles among them is a fifth of its time.
     gc.disable()
-    from anchorjax.cli.app import app
-
     try:
         app(prog_name="anchorjax")
     finally:

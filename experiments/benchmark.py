@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import anchorjax as aj
+from anchorjax.labels.resizing import at_input
 from experiments import rivals
 from experiments.measure import label_paths, machine, print_table, timed
 
@@ -20,7 +21,7 @@ def ours(wh: np.ndarray, k: int, objective: str) -> np.ndarray:
 
 def compare(path: Path, k: int, others: dict[str, rivals.Method]) -> Iterator[list[object]]:
     """Yield a row for each method. The last column is its time over that of the slower of our two fits."""
-    wh = aj.Resize("letterbox", (rivals.SIZE, rivals.SIZE)).apply(aj.load(path)).wh
+    wh = at_input(aj.load(path), aj.Resize("letterbox", (rivals.SIZE, rivals.SIZE))).wh
     name, fit_seconds = f"{path.name.partition('.')[0]} ({len(wh):,})", 0.0
     methods = {f"anchorjax, {match}": partial(ours, objective=match) for match in ("iou", "ratio")}
     for method, find in (methods | others).items():

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import anchorjax as aj
+from anchorjax.labels.resizing import at_input
 from anchorjax.synthetic import write_street_scenes
 from experiments.measure import command_seconds, machine, print_table, timed
 
@@ -20,7 +21,7 @@ Rows = Iterator[list[str]]
 
 
 def _boxes(table: Path) -> np.ndarray:
-    return aj.Resize("letterbox", (640, 640)).apply(aj.load(table)).wh
+    return at_input(aj.load(table), aj.Resize("letterbox", (640, 640))).wh
 
 
 def ceiling_rows(table: Path) -> Rows:

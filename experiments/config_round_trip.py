@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 import anchorjax as aj
+from anchorjax.base.errors import InputError
 from anchorjax.configs.paste import for_framework, paste
 from anchorjax.configs.read import read_model
 from anchorjax.configs.write import write_config
-from anchorjax.detectors.presets import PRESETS
-from anchorjax.errors import InputError
-from anchorjax.results import Fit
+from anchorjax.fitting.results import Fit
+from anchorjax.frameworks.registry import PRESETS
 from experiments.measure import keep_peers_offline, machine, print_table
 
 BOXES = np.random.default_rng(0).lognormal(3.8, 0.9, (5000, 2))

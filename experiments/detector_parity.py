@@ -18,7 +18,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from anchorjax.errors import InputError
+from anchorjax.base.errors import InputError
 from experiments.measure import keep_peers_offline, machine, print_table, timed, warm_seconds
 from experiments.parity.cases import Case, generated_boxes, real_boxes
 

@@ -18,7 +18,9 @@ from anchorjax.synthetic import write_street_scenes
 Value = TypeVar("Value")
 
 
-def timed(work: Callable[[], Value], *, repeats: int = 1, warm_up: bool = False) -> tuple[float, Value]:
+def timed[Value](
+    work: Callable[[], Value], *, repeats: int = 1, warm_up: bool = False
+) -> tuple[float, Value]:
     """Return the median seconds that `work` takes, and its last result. It must wait for its own results."""
     if warm_up:
         work()

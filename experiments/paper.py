@@ -16,7 +16,8 @@ import numpy as np
 
 import anchorjax as aj
 from anchorjax.detectors.yolo import parse_anchors
-from anchorjax.problem import pose
+from anchorjax.fitting.problem import make_problem
+from anchorjax.labels.resizing import at_input
 from anchorjax.search import kmeans
 from anchorjax.synthetic import write_street_scenes
 from experiments.measure import machine, print_table
@@ -33,7 +34,7 @@ Method = Callable[[np.ndarray, int, int], np.ndarray]
 
 def from_random_boxes(wh: np.ndarray, k: int, seed: int, *, distance: str, update: str) -> np.ndarray:
     """Run Lloyd's iteration once, from `k` boxes that are drawn at random."""
-    problem = pose(wh, aj.PRESETS["yolov2"], scale_jitter=0)
+    problem = make_problem(wh, aj.PRESETS["yolov2"], scale_jitter=0)
     cells = problem.stages(problem.detector.space())[-1]
     start = np.random.default_rng(seed).choice(wh, k, replace=False).astype(np.float32)
     rule = kmeans.Rule(distance, update, max_iterations=300, tolerance=1e-4)
@@ -77,16 +78,16 @@ def mean_ious(method: Method, wh: np.ndarray, k: int, seeds: int) -> np.ndarray:
     return 100 * np.array([aj.evaluate(wh, method(wh, k, seed)).mean_iou for seed in range(seeds)])
 
 
-def table_rows(data: "aj.Dataset", seeds: int, *, published: bool) -> Iterator[tuple[object, ...]]:
+def table_rows(data: aj.Dataset, seeds: int, *, published: bool) -> Iterator[tuple[object, ...]]:
     """Yield the paper's table, with our methods and the ceiling added."""
-    wh = INPUT.apply(data).wh
+    wh = at_input(data, INPUT).wh
     for k in (5, 9):
         for name, method in METHODS.items():
             paper = PUBLISHED.get((name, k), "") if published else ""
             yield name, k, paper, f"{mean_ious(method, wh, k, seeds).mean():.2f}"
         yield "Ceiling", k, "", f"{100 * aj.ceiling(wh, k):.2f}"
     for resize in (FASTER_RCNN_INPUT, INPUT):
-        score = 100 * aj.evaluate(resize.apply(data).wh, FASTER_RCNN).mean_iou
+        score = 100 * aj.evaluate(at_input(data, resize).wh, FASTER_RCNN).mean_iou
         yield (
             f"Faster R-CNN's anchors, {resize}",
             9,
@@ -122,7 +123,7 @@ def curves_of(wh: np.ndarray, counts: Sequence[int], seeds: int) -> dict[str, li
     return curves | {"Ceiling": [100 * aj.ceiling(wh, k) for k in counts]}
 
 
-def _load(labels: Path | None, images: int) -> "aj.Dataset":
+def _load(labels: Path | None, images: int) -> aj.Dataset:
     if labels:
         return aj.load(labels)
     print("No labels were given, so this runs on generated ones.")
@@ -141,7 +142,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     seeds, counts = (1, (5, 9)) if options.quick else (max(options.seeds, 1), range(1, 16))
     try:
         data = _load(options.labels, 100 if options.quick else 1500)
-        wh = INPUT.apply(data).wh
+        wh = at_input(data, INPUT).wh
     except aj.InputError as error:
         parser.error(str(error))
     print(f"{len(wh):,} boxes, {INPUT}; seeds 0 to {seeds - 1}; {machine()}")

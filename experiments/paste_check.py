@@ -11,6 +11,7 @@ import numpy as np
 
 import anchorjax as aj
 from anchorjax.configs.paste import for_framework, paste
+from anchorjax.labels.resizing import at_input
 from experiments.measure import keep_peers_offline, label_paths, machine, print_table
 
 TOLERANCE = 0.002
@@ -103,7 +104,7 @@ def compare(data: aj.Dataset, gaps: list[float]) -> Iterator[list[str]]:
     for framework, models, build in cases:
         for model in models:
             detector = for_framework(aj.PRESETS[model], framework)
-            used = data.take(detector.resize.apply(data).index)
+            used = data.take(at_input(data, detector.resize).index)
             result = aj.fit(used, model=detector)
             ours, theirs = np.array(result.metrics[:2]), score(used, build(result))
             gaps.append(np.abs(ours - theirs).max())

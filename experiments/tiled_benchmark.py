@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import differential_evolution
 
 import anchorjax as aj
-from anchorjax.problem import pose
+from anchorjax.fitting.problem import make_problem
 from anchorjax.search.metrics import tally
 from experiments.measure import label_paths, machine, print_table, timed
 
@@ -24,7 +24,7 @@ def evolve(data: aj.Dataset, model: str, score: float, limit: float) -> tuple[fl
 
     It searches the same parameters, in logs, and scores them with the same compiled kernel on the same boxes.
     """
-    problem = pose(data, model)
+    problem = make_problem(data, model)
     space, best, start = problem.detector.space(), [0.0], time.perf_counter()
     bounds = np.log(np.where(space.aspects[:, None], space.bounds.clip(1 / 64, 64), space.bounds))
 

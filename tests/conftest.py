@@ -1,3 +1,4 @@
+import inspect
 import os
 from pathlib import Path
 
@@ -5,6 +6,21 @@ import pytest
 
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def _check_shapes():
+    """Check the geometry's annotated shapes on every call, from all the modules that import it later."""
+    from beartype import beartype
+    from jaxtyping import jaxtyped
+
+    from anchorjax.ops import geometry
+
+    for name, function in list(vars(geometry).items()):
+        if inspect.isfunction(function) and function.__module__ == geometry.__name__:
+            setattr(geometry, name, jaxtyped(typechecker=beartype)(function))
+
+
+_check_shapes()
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,13 @@ from anchorjax.search.device import on_cpu
 from tests import reference
 
 JITTED = type(jax.jit(abs))
-LIBRARY = ("anchorjax.yolo", "anchorjax.ssd", "anchorjax.pyramid", "anchorjax.kernels")
+LIBRARY = (
+    "anchorjax.yolo",
+    "anchorjax.ssd",
+    "anchorjax.pyramid",
+    "anchorjax.ops.suppression",
+    "anchorjax.ops.loops",
+)
 
 
 def lower(function):

@@ -1,6 +1,7 @@
 """The list of commands. Each imports what it needs when it runs, so `--help` is quick."""
 
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -16,8 +17,6 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         typer.echo(f"anchorjax {version('anchorjax')}, jax {version('jax')}")
         raise typer.Exit
 

@@ -4,32 +4,37 @@ import contextlib
 import os
 import re
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import platformdirs
+lazy import jax
 
 _FAULT = re.compile(r"Error (reading|writing) persistent compilation cache entry for '(\w+)'")
 
 
+def _folder() -> Path | None:
+    """Return our own folder, unless the user has chosen one for JAX."""
+    return None if os.environ.get("JAX_COMPILATION_CACHE_DIR") else platformdirs.user_cache_path("anchorjax")
+
+
 def use_compile_cache() -> None:
-    """Turn on JAX's persistent cache, in the user's cache folder unless they have chosen one."""
-    import jax
-
-    chosen = os.environ.get("JAX_COMPILATION_CACHE_DIR")
-    folder = Path(chosen or platformdirs.user_cache_dir("anchorjax"))
-    jax.config.update("jax_compilation_cache_dir", chosen or str(folder))
+    """Turn on JAX's persistent cache."""
+    if folder := _folder():
+        jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    show = warnings.showwarning
 
-    def mend(message: Warning | str, *details: Any, **more: Any) -> None:
-        # JAX warns of an entry that it cannot read and compiles anew, but never writes over the entry.
-        if not (fault := _FAULT.match(str(message))):
-            show(message, *details, **more)
-        elif not chosen:
+
+@contextlib.contextmanager
+def repairing_cache() -> Iterator[None]:
+    """Delete each entry that JAX warns of. It compiles that program anew, but never writes over the entry."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _FAULT.pattern)
+        yield
+    for each in caught:
+        if not (fault := _FAULT.match(str(each.message))):
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+        elif folder := _folder():
             with contextlib.suppress(OSError):
                 for entry in folder.glob(f"{fault[2]}-*"):
                     entry.unlink()
-
-    warnings.filterwarnings("always", _FAULT.pattern)
-    warnings.showwarning = mend

@@ -16,6 +16,8 @@ from anchorjax.cli.search_flags import (
     per_level_applied,
 )
 from anchorjax.report.progress import progress
+lazy from anchorjax.fitting.reports import report_check
+lazy from anchorjax.report import json_records, page_fit, terminal
 
 
 def check(
@@ -29,15 +31,11 @@ def check(
     device: DeviceFlag = None,
     json: JsonFlag = False,
 ) -> None:
-    """Score the model's present anchors on your labels. Exits with 1 if they should be replaced."""
+    """Score the model's current anchors on your labels. Exits with 1 if they should be replaced."""
     detector = AnchorFlags().applied(per_level_applied(model.detector(), per_level), anchors)
-    data = runtime.prepare(labels, detector, device)
-    from anchorjax.report import json_records, page_review, terminal
-    from anchorjax.reviews import review_check
-
-    with progress("Checking"):
-        review = review_check(data, detector, seed=seed, **goal.options(model))
-    typer.echo(json_records.review_json(review) if json else terminal.review_text(review))
-    page.write("check", labels, lambda: page_review.review_sections(review))
-    if review.verdict and review.verdict.verdict == "replace":
+    with runtime.prepared(labels, detector, device) as data, progress("Checking"):
+        report = report_check(data, detector, seed=seed, **goal.options(model))
+    typer.echo(json_records.fit_json(report) if json else terminal.fit_text(report))
+    page.write("check", labels, lambda: page_fit.fit_sections(report))
+    if report.verdict and report.verdict.verdict == "replace":
         raise typer.Exit(1)

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from anchorjax.errors import InputError
+from anchorjax.base.errors import InputError
+lazy from anchorjax.base.text import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 
@@ -30,8 +31,6 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def run(**flags: Any) -> None:
-        from anchorjax.report.text import printable
-
         try:
             for name, (group, fields) in groups.items():
                 flags[name] = group(**{field: flags.pop(field) for field in fields})

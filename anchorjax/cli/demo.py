@@ -11,6 +11,7 @@ from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import ModelFlags
 from anchorjax.cli.report_flags import ReportFlags
 from anchorjax.cli.search_flags import AnchorFlags, DeviceFlag, GoalFlags
+lazy from anchorjax.synthetic import write_street_scenes
 
 
 def demo(
@@ -21,8 +22,6 @@ def demo(
     json: JsonFlag = False,
 ) -> None:
     """Generate a labelled data set and fit anchors to it. It needs no files."""
-    from anchorjax.synthetic import write_street_scenes
-
     typer.echo("These labels are generated, not real. For yours, run: anchorjax fit LABELS\n", err=json)
     with tempfile.TemporaryDirectory() as folder:
         labels = write_street_scenes(Path(folder, "labels.csv"))

@@ -6,14 +6,18 @@ from typing import Annotated
 
 import typer
 
+from anchorjax.base.errors import InputError
 from anchorjax.cli import runtime
 from anchorjax.cli.command import JsonFlag, panel
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import AnchorsFlag, ModelFlags
 from anchorjax.cli.report_flags import ReportFlags
 from anchorjax.cli.search_flags import AnchorFlags, DeviceFlag, GoalFlags, SeedFlag, as_yolo
-from anchorjax.errors import InputError
 from anchorjax.report.progress import progress
+lazy from anchorjax.configs.paste import for_framework
+lazy from anchorjax.configs.write import check_writable
+lazy from anchorjax.fitting.reports import report_fit
+lazy from anchorjax.report import json_records, page_fit, terminal
 
 _output = panel("Output")
 
@@ -46,28 +50,19 @@ def fit(
     json: JsonFlag = False,
 ) -> None:
     """Find the best anchors for your labels, and say whether they are worth having."""
-    from anchorjax.configs.paste import for_framework
-
     detector = shape.applied(model.detector(), anchors)
     for_framework(detector, detector.framework)  # Refuses counts that the framework cannot express.
     if output.write:
-        from anchorjax.configs.write import check_writable
-
         check_writable(detector, output.write)
     elif output.force:
         raise InputError("--force is for --write FILE")
     if ceiling:
         as_yolo(detector, "--ceiling")
-    data = runtime.prepare(labels, detector, device)
-    from anchorjax.report import json_records, page_review, terminal
-    from anchorjax.reviews import review_fit
-
-    with progress("Fitting"):
-        review = review_fit(data, detector, group_by=shape.group_by, seed=seed, **goal.options(model))
-    if ceiling:
-        with progress("Proving the ceiling"):
-            review = review.with_ceiling(seed)
+    with runtime.prepared(labels, detector, device) as data, progress("Fitting"):
+        report = report_fit(data, detector, group_by=shape.group_by, seed=seed, **goal.options(model))
+        if ceiling:
+            report = report.with_ceiling(seed)
     if output.write:
-        review = review.written_to(output.write, force=output.force)
-    typer.echo(json_records.review_json(review) if json else terminal.review_text(review))
-    page.write("fit", labels, lambda: page_review.review_sections(review))
+        report = report.written_to(output.write, force=output.force)
+    typer.echo(json_records.fit_json(report) if json else terminal.fit_text(report))
+    page.write("fit", labels, lambda: page_fit.fit_sections(report))

@@ -6,15 +6,13 @@ from anchorjax.cli.command import JsonFlag
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import ModelFlags
 from anchorjax.cli.report_flags import ReportFlags
+lazy from anchorjax.base.text import as_json
+lazy from anchorjax.labels.diagnosis import diagnose
+lazy from anchorjax.report.inspection import inspection_record, inspection_sections, inspection_text
 
 
 def inspect(labels: LabelFlags, model: ModelFlags, page: ReportFlags, json: JsonFlag = False) -> None:
     """Describe the labels, and say what is wrong with them."""
-    from anchorjax.labels.diagnosis import diagnose
-    from anchorjax.report.inspection import inspection_record, inspection_text
-    from anchorjax.report.page_labels import inspection_sections
-    from anchorjax.report.text import as_json
-
     resize = model.detector().resize
     found = diagnose(labels.load(resize), resize)
     typer.echo(as_json(inspection_record(found)) if json else inspection_text(found))

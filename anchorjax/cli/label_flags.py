@@ -1,15 +1,14 @@
 """The flags that say which labels to read."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from anchorjax.cli.command import panel
-
-if TYPE_CHECKING:
-    from anchorjax.labels import Dataset
-    from anchorjax.resize import Resize
+lazy from anchorjax.base.resize import Resize
+lazy from anchorjax.base.text import printable
+lazy from anchorjax.labels import Dataset, load
 
 _flag = panel("Labels")
 
@@ -35,11 +34,8 @@ class LabelFlags:
     ] = None
     only_image_size: Annotated[str | None, _flag("WxH", "Keep only images of this size.")] = None
 
-    def load(self, resize: "Resize | None" = None) -> "Dataset":
+    def load(self, resize: Resize | None = None) -> Dataset:
         """Read the labels, and select by their sizes after `resize`. Notes go to standard error."""
-        from anchorjax.labels import load
-        from anchorjax.report.text import printable
-
         data = load(self.labels, format=self.labels_format, split=self.split, image_size=self.image_size)
         for note in data.notes:
             typer.echo(f"note: {printable(note)}", err=True)

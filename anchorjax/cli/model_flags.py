@@ -4,19 +4,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from anchorjax.base.errors import InputError
+from anchorjax.base.resize import RULES
 from anchorjax.cli.command import panel
-from anchorjax.detectors.presets import PRESETS, choose_detector
-from anchorjax.detectors.protocol import Detector
+from anchorjax.detectors.base import Detector
 from anchorjax.detectors.tiled import Tiled
-from anchorjax.errors import InputError
-from anchorjax.resize import RULES
+from anchorjax.fitting.models import choose_detector
+from anchorjax.frameworks.registry import FRAMEWORKS, PRESETS
+lazy from anchorjax.configs.paste import for_framework
+lazy from anchorjax.configs.read import with_hyp
 
 flag, _tiled = panel("Model"), panel("Your SSD, RetinaNet or Faster R-CNN, if it is not stock")
 
 AnchorsFlag = Annotated[
     str | None,
     flag(
-        '"10,13 16,30 …"', "Your present anchors, in place of the model's: input pixels, finest level first."
+        '"10,13 16,30 …"', "Your current anchors, in place of the model's: input pixels, finest level first."
     ),
 ]
 
@@ -39,9 +42,7 @@ class ModelFlags:
         str | None,
         flag(
             "FRAMEWORK",
-            "Whose config to fit and print, if not the model's own: darknet, darknet-region, yolov5, "
-            "keras-yolo3, mmdetection, torchvision, detectron2, tensorflow, ssd-tensorflow, "
-            "keras-retinanet, plain.",
+            f"Whose config to fit and print, if not the model's own: {', '.join(FRAMEWORKS)}.",
         ),
     ] = None
     hyp: Annotated[Path | None, flag("FILE", "YOLOv5's hyperparameter file, for anchor_t and scale.")] = None
@@ -70,11 +71,7 @@ class ModelFlags:
                 f"{detector.name}. A YOLO's own settings come from its config, as --model FILE"
             )
         if self.format is not None:
-            from anchorjax.configs.paste import for_framework
-
             detector = for_framework(detector, self.format)
         if self.hyp is None:
             return detector
-        from anchorjax.configs.read import with_hyp
-
         return with_hyp(detector, self.hyp)

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from matplotlib import rc_context, rcdefaults
 
 from anchorjax.cli.command import panel
 from anchorjax.cli.label_flags import LabelFlags
-
-if TYPE_CHECKING:
-    from anchorjax.report.page import Section
+lazy from anchorjax.base.text import printable
+lazy from anchorjax.report.page import require_page_path, write_page
+lazy from anchorjax.report.sections import Section
 
 
 @dataclass(frozen=True)
@@ -22,19 +23,12 @@ class ReportFlags:
 
     def __post_init__(self) -> None:
         if self.report is not None:
-            from anchorjax.report.page import require_page_path
-
             require_page_path(self.report)
 
-    def write(self, command: str, labels: LabelFlags, sections: "Callable[[], Sequence[Section]]") -> None:
+    def write(self, command: str, labels: LabelFlags, sections: Callable[[], Sequence[Section]]) -> None:
         """Write the page, if one was asked for."""
         if self.report is None:
             return
-        from matplotlib import rc_context, rcdefaults
-
-        from anchorjax.report.page import write_page
-        from anchorjax.report.text import printable
-
         more = f" and {len(labels.labels) - 1:,} more" if len(labels.labels) > 1 else ""
         with rc_context():
             rcdefaults()  # The user's own style may need LaTeX, or a dark page.

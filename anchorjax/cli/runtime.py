@@ -1,42 +1,32 @@
 """Set JAX up for one short command. The library itself changes none of JAX's settings."""
 
-import contextlib
 import os
 import re
-from functools import cache
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+lazy import jax
+
+from anchorjax.base.errors import InputError
+from anchorjax.cli.cache import repairing_cache, use_compile_cache
 from anchorjax.cli.label_flags import LabelFlags
-from anchorjax.cli.reader import read_during
-from anchorjax.detectors.protocol import Detector
-from anchorjax.errors import InputError
+from anchorjax.detectors.base import Detector
 from anchorjax.report.progress import progress
-
-if TYPE_CHECKING:
-    from anchorjax.labels import Dataset
+lazy from anchorjax.labels import Dataset
 
 
-def prepare(labels: LabelFlags, detector: Detector, device: str | None = None) -> "Dataset":
-    """Read the labels and start JAX. If the labels take long, the fit's programs are made ready too."""
-    start = cache(lambda: start_jax(device))
+@contextmanager
+def prepared(labels: LabelFlags, detector: Detector, device: str | None = None) -> Iterator[Dataset]:
+    """Yield the labels, with JAX ready for work on them."""
     with progress("Reading labels"):
-        data = read_during(lambda: labels.load(detector.resize), start, lambda: _rehearse(detector))
-    start()
-    return data
-
-
-def _rehearse(detector: Detector) -> None:
-    from anchorjax import reviews  # noqa: F401
-    from anchorjax.fitting import fit
-
-    with contextlib.suppress(InputError):  # The real run reports it.
-        fit([[20, 20]], model=detector)
+        data = labels.load(detector.resize)
+    start_jax(device)
+    with repairing_cache():
+        yield data
 
 
 def start_jax(device: str | None = None) -> None:
     """Import JAX, with a cache of compiled programs and with GPU memory taken only as it is needed."""
-    from anchorjax.cli.cache import use_compile_cache
-
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     use_compile_cache()
     _choose(device)
@@ -44,8 +34,6 @@ def start_jax(device: str | None = None) -> None:
 
 def _choose(device: str | None) -> None:
     """Open the device that is named, or else the one that JAX would."""
-    import jax
-
     named = re.fullmatch(r"(cpu|gpu|cuda|tpu)(?::(\d+))?", device.strip().lower()) if device else None
     if device is not None and not named:
         raise InputError(

@@ -1,18 +1,16 @@
 """The flags that say what to search for, and among which anchors."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from anchorjax.base.errors import InputError
 from anchorjax.cli.command import panel
 from anchorjax.cli.model_flags import ModelFlags
-from anchorjax.detectors.protocol import Detector
+from anchorjax.detectors.base import Detector
 from anchorjax.detectors.yolo import Yolo, parse_anchors
-from anchorjax.errors import InputError
-
-if TYPE_CHECKING:
-    from anchorjax.problem import Options
+lazy from anchorjax.fitting.problem import Options
 
 _goal, _anchors = panel("Objective"), panel("Anchors")
 
@@ -39,7 +37,7 @@ class GoalFlags:
         bool, _goal(None, "Let each class count equally, however rare.", "--balance-classes")
     ] = False
 
-    def options(self, model: ModelFlags) -> "Options":
+    def options(self, model: ModelFlags) -> Options:
         """Return the flags as the library's keywords."""
         return {
             "objective": self.objective,
@@ -62,7 +60,7 @@ class AnchorFlags:
     ] = None
 
     def applied(self, detector: Detector, anchors: str | None) -> Detector:
-        """Return the detector with the user's present anchors, and with these counts and pins."""
+        """Return the detector with the user's current anchors, and with these counts and pins."""
         counted = per_level_applied(detector, self.per_level)
         if anchors is not None:
             # Anchors that the levels cannot share equally must be those that --per-level describes.

@@ -10,8 +10,11 @@ from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import ModelFlags
 from anchorjax.cli.report_flags import ReportFlags
 from anchorjax.cli.search_flags import DeviceFlag, GoalFlags, SeedFlag
+from anchorjax.fitting.sweep_plans import counts_to_try, sizes_to_try
 from anchorjax.report.progress import progress
-from anchorjax.sweep_plans import counts_to_try, sizes_to_try
+lazy from anchorjax.fitting import sweeps
+lazy from anchorjax.fitting.problem import make_problem
+lazy from anchorjax.report.sweep import sweep_json, sweep_sections, sweep_text
 
 _varied = panel("What to vary")
 
@@ -35,13 +38,8 @@ def sweep(
         counts_to_try(k, detector)
     else:
         sizes_to_try(input_sizes, k, detector)
-    data = runtime.prepare(labels, detector, device)
-    from anchorjax import sweeps
-    from anchorjax.problem import pose
-    from anchorjax.report.sweep import sweep_json, sweep_sections, sweep_text
-
-    with progress("Sweeping"):
+    with runtime.prepared(labels, detector, device) as data, progress("Sweeping"):
         found = sweeps.sweep(data, k, model=detector, input_sizes=input_sizes, seed=seed, **options)
-    problem = pose(data, found.recommended.setting.detector, **options)
+    problem = make_problem(data, found.recommended.setting.detector, **options)
     typer.echo(sweep_json(found, problem) if json else sweep_text(found, problem))
     page.write("sweep", labels, lambda: sweep_sections(found, problem))

@@ -1,5 +1,5 @@
-"""The frameworks' own files. Units and conventions change here and nowhere else."""
+"""Read, write and paste: the three verbs over the frameworks' own files."""
 
-import lazy_loader
+lazy from anchorjax.configs import paste, read, write
 
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["paste", "read", "write"])
+__all__ = ["paste", "read", "write"]

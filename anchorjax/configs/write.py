@@ -3,21 +3,19 @@
 import difflib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from anchorjax.configs.files.source import LINE_END, Config, Source, frozen
-from anchorjax.configs.formats.common import listed, require_levels
-from anchorjax.configs.paste import FORMATS
-from anchorjax.configs.read import READERS, FileName, as_path, read_config
-from anchorjax.configs.saving import require_saveable, save
-from anchorjax.detectors.protocol import Detector
-from anchorjax.errors import InputError
-from anchorjax.report.text import printable
-
-if TYPE_CHECKING:
-    from anchorjax.results import Check
+from anchorjax.base.errors import InputError
+from anchorjax.base.files import FileName, as_path
+from anchorjax.base.saving import require_saveable, save
+from anchorjax.base.text import listed, printable
+from anchorjax.configs.read import READERS, read_config
+from anchorjax.detectors.base import Detector
+from anchorjax.frameworks.common.framework import Config, Result, require_levels
+from anchorjax.frameworks.common.source import LINE_END, Source, frozen
+from anchorjax.frameworks.registry import for_framework
 
 
 class Written(NamedTuple):
@@ -42,7 +40,7 @@ def check_writable(detector: Detector, target: FileName) -> None:
     config.edits([np.ones((count, 2)) for count in require_levels(detector, "A config").counts])
 
 
-def write_config(result: "Check", target: FileName) -> Written:
+def write_config(result: Result, target: FileName) -> Written:
     """Write the detector's config to `target` with the result's anchors, and all else as it is.
 
     The write is atomic, and a file that it replaces is first copied to NAME.bak beside it.
@@ -75,7 +73,7 @@ def _config_for(detector: Detector, target: Path) -> Config:
             f"{detector.config} has the strides {listed(config.detector.strides)}, but the anchors are for "
             f"{listed(detector.strides)}"
         )
-    FORMATS[config.detector.framework].require(detector)
+    for_framework(detector, config.detector.framework)
     require_saveable(target)
     if READERS.get(target.suffix.lower(), type(config)) is not type(config):
         raise InputError(

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy import jax.numpy as jnp
 
-from anchorjax.detectors.tiled import Tiled, spread_ratios
-from anchorjax.detectors.wiring import Generator, Knob, Rows, Wiring
-from anchorjax.errors import InputError
-from anchorjax.grid import Grid
-from anchorjax.pyramid.parameters import STYLES, Parameters
+from anchorjax.base.errors import InputError
+from anchorjax.base.grid import Grid
+from anchorjax.detectors.tiled import Tiled, convention, spread_ratios
+from anchorjax.pyramid.parameters import Parameters
+from anchorjax.search.parametrisation import Generator, Parameter, Parametrisation, Rows
+lazy from anchorjax.pyramid import cell_shapes
 
 _LEAST_SCALE, _MOST_SCALE = 0.25, 2.0  # Of the stock base sizes.
 
@@ -23,10 +25,6 @@ class _Generator(Generator):
         return tuple(np.multiply(self.size_counts, self.ratio_counts).tolist())
 
     def __call__(self, values: Any) -> Any:
-        import jax.numpy as jnp
-
-        from anchorjax.pyramid import cell_shapes
-
         return jnp.concatenate(
             [cell_shapes(*level, self.style) for level in zip(*self.split(values), strict=True)]
         )
@@ -36,29 +34,34 @@ class _Generator(Generator):
 class Pyramid(Tiled):
     """A detector on a feature pyramid.
 
-    Its `scales` multiply its `sizes`, or for MMDetection its strides. The TensorFlow Object Detection API
-    has one scale, `anchor_scale`, on the strides, and ratios of width to height; the others have the inverse.
-
     Attributes:
         base_cells: A stock level's base size, in cells.
         octave: How many stock scales divide each doubling.
+        style: The order and rounding of its anchors: one of `pyramid.STYLES`.
+        whole_sizes: Whether its stock sizes are cut to whole pixels.
+        scales_on_strides: Whether `scales` multiply the strides, and not the base sizes.
+        one_scale: Whether a single scale sets them all, in even steps through an octave.
+        wide_ratios: Whether `ratios` are width ÷ height, and not the inverse.
+        centred: Whether anchors sit in the middle of a cell, on an image that is not padded.
+        centred_if_divisible: Whether that holds only on an axis that the stride divides.
+        proposes: Whether its anchors belong to a network that proposes regions for a second stage.
     """
 
     base_cells: int
     octave: int
-
-    @property
-    def _tensorflow(self) -> bool:
-        return self.framework == "tensorflow"
-
-    @property
-    def _style(self) -> str:
-        return self.framework if self.framework in STYLES else "detectron2"
+    style: str = convention("detectron2")
+    whole_sizes: bool = convention(False)
+    scales_on_strides: bool = convention(False)
+    one_scale: bool = convention(False)
+    wide_ratios: bool = convention(False)
+    centred: bool = convention(False)
+    centred_if_divisible: bool = convention(False)
+    proposes: bool = False
 
     def values(self) -> tuple[Rows, Rows]:
         """Return each level's sizes, and its ratios of height to width."""
         ratios = self.by_level(self.ratios or ((0.5, 1.0, 2.0),), "ratios")
-        if self._tensorflow:
+        if self.wide_ratios:
             ratios = tuple(tuple(1 / ratio for ratio in row) for row in ratios)
         return self._sizes(), ratios
 
@@ -66,7 +69,7 @@ class Pyramid(Tiled):
         octave, levels = [2 ** (step / self.octave) for step in range(self.octave)], len(self.strides)
         scales = sum(self.scales or (), ())
         if self.sizes is None:
-            on_strides = scales and self.framework in ("mmdetection", "tensorflow")
+            on_strides = scales and self.scales_on_strides
             bases: Any = [[stride * (1 if on_strides else self.base_cells)] for stride in self.strides]
         else:
             bases = [[size] for size in self.sizes[0]] if len(self.sizes) == 1 < levels else self.sizes
@@ -74,74 +77,76 @@ class Pyramid(Tiled):
                 raise InputError(
                     f"sizes must have a number or a group for each of the {levels} levels; got {len(bases)}"
                 )
-        if self._tensorflow and len(scales) == 1:
+        if self.one_scale and len(scales) == 1:
             scales = tuple(scales[0] * step for step in octave)
         # Sizes in groups are complete; a flat list gives base sizes, which the stock scales multiply.
         complete = self.sizes is not None and len(self.sizes) == levels
         sizes = [np.outer(base, scales or ([1] if complete else octave)).ravel() for base in bases]
-        truncated = self.framework == "torchvision" and self.sizes is None and not scales
+        truncated = self.whole_sizes and self.sizes is None and not scales
         return tuple(tuple((np.floor(row) if truncated else row).tolist()) for row in sizes)
 
-    def wiring(self) -> Wiring:
-        """Return shared scales and ratios; for TensorFlow, one scale with its fixed steps."""
-        wiring, (sizes, ratios) = Wiring(), self.values()
+    def parametrisation(self) -> Parametrisation:
+        """Return shared scales and ratios; or one scale with its fixed steps."""
+        parametrisation, (sizes, ratios) = Parametrisation(), self.values()
         bases, count = self.base_cells * np.array(self.strides), len(sizes[0])
         if any(len(row) != count for row in sizes):
             raise InputError("a fit shares its scales among the levels, so each must have equally many sizes")
-        present = np.exp(np.log(np.sort(sizes) / bases[:, None]).mean(axis=0))
+        current = np.exp(np.log(np.sort(sizes) / bases[:, None]).mean(axis=0))
         # A single level must serve every size.
         least, most = (_LEAST_SCALE, _MOST_SCALE) if len(bases) > 1 else (1 / 64, 64)
-        if self._tensorflow:
+        if self.one_scale:
             steps = 2 ** (np.arange(count) / count)
-            scale = wiring.add(Knob(present[0], least, most))
+            scale = parametrisation.add(Parameter(current[0], least, most))
             scales = [scale._replace(factor=step) for step in steps]
         else:
             caps = most / 1.05 ** np.arange(count)[::-1]
-            scales = wiring.add_rising([Knob(x, least, cap) for x, cap in zip(present, caps, strict=True)])
-        wiring.sizes = [[scale._replace(factor=scale.factor * base) for scale in scales] for base in bases]
+            scales = parametrisation.add_rising(
+                [Parameter(x, least, cap) for x, cap in zip(current, caps, strict=True)]
+            )
+        parametrisation.sizes = [
+            [scale._replace(factor=scale.factor * base) for scale in scales] for base in bases
+        ]
         if self.per_cell and self.per_cell % count:
             raise InputError(
                 f"{self.name} has {count} scales, so k, its anchors in a cell, must be a multiple of "
                 f"{count}; got {self.per_cell}. For another number of scales, give --scales"
             )
         wanted = self.per_cell // count if self.per_cell else len(ratios[0])
-        # TensorFlow's knobs are its own ratios, so that they are rounded as they will be printed.
-        power = -1 if self._tensorflow else 1
+        # The parameters are the config's own ratios, so that they are rounded as they will be printed.
+        power = -1 if self.wide_ratios else 1
         starts = sorted(x**power for x in (ratios[0] if wanted == len(ratios[0]) else spread_ratios(wanted)))
-        shared = wiring.add_rising([Knob(start, aspect=-power) for start in starts])
-        wiring.ratios = [[ratio._replace(power=power) for ratio in shared]] * len(bases)
-        return wiring
+        shared = parametrisation.add_rising([Parameter(start, aspect=-power) for start in starts])
+        parametrisation.ratios = [[ratio._replace(power=power) for ratio in shared]] * len(bases)
+        return parametrisation
 
     def generator(self, size_counts: tuple[int, ...], ratio_counts: tuple[int, ...]) -> Generator:
         """Return its framework's generator."""
-        return _Generator(size_counts, ratio_counts, self._style)
+        return _Generator(size_counts, ratio_counts, self.style)
 
     def grids(self, frame_wh: tuple[int, int]) -> tuple[Grid, ...]:
-        """Return the padded image's grids; keras-retinanet and TensorFlow pad nothing, and centre cells."""
-        centred = self.framework not in STYLES
+        """Return the grids of the image, with any padding."""
         layout = Parameters(
             strides=self.strides,
             sizes=((1,),),
-            style=self._style,
-            offset=centred / 2,
-            size_divisor=1 if centred else 32,
+            style=self.style,
+            offset=self.centred / 2,
+            size_divisor=1 if self.centred else 32,
         )
         return layout.grids(frame_wh)
 
     def lattice(self, frame_wh: tuple[int, int]) -> np.ndarray:
-        """TensorFlow centres cells only on an axis that the stride divides."""
+        """Return each level's grid, less the offset on any axis that is not centred."""
         lattice = super().lattice(frame_wh)
-        if self._tensorflow:
+        if self.centred_if_divisible:
             lattice[..., 1] *= np.array(frame_wh) % lattice[..., 0] == 0
         return lattice
 
     def named(self, sizes: Rows, ratios: Rows) -> dict[str, Any]:
         """Return every level's sizes, the scales that give the first level's, and the ratios."""
-        on_strides = self.framework in ("mmdetection", "tensorflow")
-        scales = np.array(sizes[0]) / self.strides[0] / (1 if on_strides else self.base_cells)
-        own = [[1 / ratio if self._tensorflow else ratio for ratio in row] for row in ratios]
+        scales = np.array(sizes[0]) / self.strides[0] / (1 if self.scales_on_strides else self.base_cells)
+        own = [[1 / ratio if self.wide_ratios else ratio for ratio in row] for row in ratios]
         return {
             "sizes": sizes,
-            "scales": scales[:1] if self._tensorflow else scales,
+            "scales": scales[:1] if self.one_scale else scales,
             "ratios": own if len(set(ratios)) > 1 else own[0],
         }

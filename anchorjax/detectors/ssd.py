@@ -3,18 +3,17 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import jax.numpy as jnp
 
-from anchorjax.detectors.tiled import Tiled, spread_ratios
-from anchorjax.detectors.wiring import Generator, Knob, Rows, Term, Wiring, constant
-from anchorjax.errors import InputError
-from anchorjax.grid import Grid, make_grid
+from anchorjax.base.errors import InputError
+from anchorjax.base.grid import Grid, make_grid
+from anchorjax.detectors.tiled import Tiled, convention, spread_ratios
+from anchorjax.search.parametrisation import Generator, Parameter, Parametrisation, Rows, Term, constant
 from anchorjax.ssd.parameters import Parameters
-
-if TYPE_CHECKING:
-    from anchorjax.problem import Problem
+lazy from anchorjax.ssd import cell_shapes
 
 _LEAST_SIZE = 2.0
 _MOST_SHARE = 1.5  # Of the input.
@@ -30,11 +29,7 @@ class _Generator(Generator):
         return tuple(np.add(self.size_counts, self.ratio_counts).tolist())
 
     def __call__(self, values: Any) -> Any:
-        import jax.numpy as jnp
-
-        from anchorjax.ssd import cell_shapes
-
-        shapes = jnp.concatenate(list(map(cell_shapes, *self.split(values))))
+        shapes = jnp.concatenate(list(map(cell_shapes, *self.split(values), strict=True)))
         stretch, most = jnp.array([[self.stretch_wh], [self.most_wh]], shapes.dtype)
         return jnp.minimum(shapes * stretch, most)
 
@@ -43,28 +38,25 @@ class _Generator(Generator):
 class Ssd(Tiled):
     """An SSD with two squares and some ratios in each cell.
 
-    SSD-Tensorflow takes any sizes and any ratios of width to height. MMDetection adds each ratio's
-    reciprocal. torchvision does too, chains the sizes, and takes them as shares of each side of the input.
-
     Attributes:
         stock: Its published settings. Where they have no steps, each grid divides the input evenly.
+        reciprocal: Whether each ratio brings its reciprocal with it.
+        chained: Whether its sizes are one chain of scales, which are shares of each side of the input.
     """
 
     stock: Parameters
+    reciprocal: bool = convention(False)
+    chained: bool = convention(False)
 
     @property
     def unit(self) -> int:
         """The length in pixels that scales are shares of."""
         return min(self.resize.size_wh)
 
-    @property
-    def _reciprocal(self) -> bool:
-        return self.framework in ("torchvision", "mmdetection")
-
     def values(self) -> tuple[Rows, Rows]:
         """Return each layer's least and greatest size, and its ratios of width to height."""
         ratios = self.by_level(self.ratios or self.stock.ratios, "ratios")
-        if self._reciprocal:
+        if self.reciprocal:
             listed = (dict.fromkeys(round(max(x, 1 / x), 4) for x in row if x != 1) for row in ratios)
             ratios = tuple(tuple(y for x in row for y in (x, 1 / x)) for row in listed)
         return self._sizes(), ratios
@@ -84,46 +76,56 @@ class Ssd(Tiled):
             )
         return tuple(map(tuple, rows))
 
-    def size_knobs(self, starts: list[float]) -> list[Knob]:
-        """Return a knob for each layer's least size, and for any that follow. Their caps rise, for chains."""
+    def size_parameters(self, starts: list[float]) -> list[Parameter]:
+        """Return one for each layer's least size, and for any that follow. Their caps rise, for chains."""
         least, most = self.size_ranges().T
         rises = 1.05 ** np.arange(len(least) + 1)
         caps = _MOST_SHARE * max(self.resize.size_wh) * rises / rises[-1]
-        if self.framework == "torchvision":  # It clips priors to the input, where two squares would be one.
+        if self.chained:  # Priors are clipped to the input, where two squares would be one.
             caps[:-1] = self.unit * rises[:-1] / rises[-1]
         most = np.minimum(np.append(most, math.inf), caps)
         least = np.append(least, least[-1]).clip(min=_LEAST_SIZE)
-        return [Knob(*knob) for knob in zip(starts, least, most.clip(min=least), strict=False)]
+        return [Parameter(*parameter) for parameter in zip(starts, least, most.clip(min=least), strict=False)]
 
-    def wiring(self) -> Wiring:
+    def parametrisation(self) -> Parametrisation:
         """Return sizes within each layer's range, and ratios without bounds."""
-        wiring, (sizes, ratios) = Wiring(), self.values()
-        knobs = self.size_knobs([*(row[0] for row in sizes), sizes[-1][-1]])
-        if self.framework == "torchvision":
-            wiring.sizes = [list(pair) for pair in pairwise(wiring.add_rising(knobs))]
+        parametrisation, (sizes, ratios) = Parametrisation(), self.values()
+        parameters = self.size_parameters([*(row[0] for row in sizes), sizes[-1][-1]])
+        if self.chained:
+            parametrisation.sizes = [list(pair) for pair in pairwise(parametrisation.add_rising(parameters))]
         else:
-            for least, knob, row in zip(wiring.add_rising(knobs[:-1]), knobs, sizes, strict=False):
-                greatest = (Knob(size, knob.least, 2 * knob.most, above=least.knob) for size in row[1:])
-                wiring.sizes.append([least, *map(wiring.add, greatest)])
-        wiring.ratios = [
-            self._ratio_terms(wiring, *layer) for layer in zip(wiring.sizes, ratios, strict=True)
+            for least, parameter, row in zip(
+                parametrisation.add_rising(parameters[:-1]), parameters, sizes, strict=False
+            ):
+                greatest = (
+                    Parameter(size, parameter.least, 2 * parameter.most, above=least.parameter)
+                    for size in row[1:]
+                )
+                parametrisation.sizes.append([least, *map(parametrisation.add, greatest)])
+        parametrisation.ratios = [
+            self._ratio_terms(parametrisation, *layer)
+            for layer in zip(parametrisation.sizes, ratios, strict=True)
         ]
-        return wiring
+        return parametrisation
 
-    def _ratio_terms(self, wiring: Wiring, squares: list[Term], present: tuple[float, ...]) -> list[Term]:
-        wanted = self.per_cell - len(squares) if self.per_cell else len(present)
-        if wanted < 0 or (self._reciprocal and wanted % 2):
-            rule = "even, as its ratios come in pairs" if self._reciprocal else "at least 2, for its squares"
+    def _ratio_terms(
+        self, parametrisation: Parametrisation, squares: list[Term], current: tuple[float, ...]
+    ) -> list[Term]:
+        wanted = self.per_cell - len(squares) if self.per_cell else len(current)
+        if wanted < 0 or (self.reciprocal and wanted % 2):
+            rule = "even, as its ratios come in pairs" if self.reciprocal else "at least 2, for its squares"
             raise InputError(f"k, the anchors in a cell of {self.name}, must be {rule}; got {self.per_cell}")
-        starts = sorted(present if wanted == len(present) else spread_ratios(wanted))
-        if not self._reciprocal:
-            return wiring.add_rising([Knob(start, aspect=1) for start in starts])
-        terms = wiring.add_rising([Knob(start, least=1.05, aspect=1) for start in starts[wanted // 2 :]])
+        starts = sorted(current if wanted == len(current) else spread_ratios(wanted))
+        if not self.reciprocal:
+            return parametrisation.add_rising([Parameter(start, aspect=1) for start in starts])
+        terms = parametrisation.add_rising(
+            [Parameter(start, least=1.05, aspect=1) for start in starts[wanted // 2 :]]
+        )
         return [term._replace(power=power) for term in terms for power in (1, -1)]
 
     def generator(self, size_counts: tuple[int, ...], ratio_counts: tuple[int, ...]) -> Generator:
-        """Return SSD's generator; torchvision's stretches its priors with the input, and clips them to it."""
-        if self.framework != "torchvision":
+        """Return SSD's generator; a chained one stretches its priors with the input, and clips them to it."""
+        if not self.chained:
             return _Generator(size_counts, ratio_counts, (1, 1), (math.inf, math.inf))
         width, height = self.resize.size_wh
         return _Generator(size_counts, ratio_counts, (width / self.unit, height / self.unit), (width, height))
@@ -141,28 +143,17 @@ class Ssd(Tiled):
     def named(self, sizes: Rows, ratios: Rows) -> dict[str, Any]:
         """Return the sizes in pixels, the chain of them as shares, and the ratios that must be listed."""
         scales = np.array([*(row[0] for row in sizes), sizes[-1][-1]]) / self.unit
-        named = {"sizes": sizes, "ratios": [row[::2] for row in ratios] if self._reciprocal else ratios}
-        return named | ({"scales": scales} if self.framework == "torchvision" else {})
-
-    def suggestions(self, problem: "Problem", anchors: np.ndarray, levels: np.ndarray) -> dict[str, Any]:
-        """Return the `prior_scaling` under which the offsets of matched priors have unit variance."""
-        from anchorjax.detectors.prior_scaling import suggest_prior_scaling
-
-        scaling = suggest_prior_scaling(problem, anchors, levels, self.grids(self.resize.size_wh))
-        return {} if scaling is None else {"prior_scaling": scaling}
+        named = {"sizes": sizes, "ratios": [row[::2] for row in ratios] if self.reciprocal else ratios}
+        return named | ({"scales": scales} if self.chained else {})
 
 
 @dataclass(frozen=True)
-class _MobileNetGenerator(Generator):
+class _SharedRatioGenerator(Generator):
     @property
     def counts(self) -> tuple[int, ...]:
         return (3, *(count + 1 for count in self.ratio_counts[1:]))
 
     def __call__(self, values: Any) -> Any:
-        import jax.numpy as jnp
-
-        from anchorjax.ssd import cell_shapes
-
         sizes, ratios = self.split(values)
         first = [
             sizes[0][1:, None] * jnp.ones((1, 2), values.dtype),
@@ -174,8 +165,8 @@ class _MobileNetGenerator(Generator):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MobileNetSsd(Ssd):
-    """The SSD of the TensorFlow Object Detection API: one scale a layer, and one list of ratios for them all.
+class SharedRatioSsd(Ssd):
+    """An SSD with one scale a layer, and one list of ratios for them all.
 
     Each layer has a square between its scale and the next, the last of which is 1. The first has only a
     square of scale 0.1, which stands in its sizes as the second, and the ratios 2 and 1/2.
@@ -191,23 +182,23 @@ class MobileNetSsd(Ssd):
         shared = (self.ratios or self.stock.ratios)[-1]
         return ((first, 0.1 * self.unit), *pairwise([*rest, self.unit])), ((2, 0.5), *[shared] * len(rest))
 
-    def wiring(self) -> Wiring:
+    def parametrisation(self) -> Parametrisation:
         """Return rising scales and shared ratios."""
-        wiring, (sizes, ratios) = Wiring(), self.values()
-        first, *rest = wiring.add_rising(self.size_knobs([row[0] for row in sizes]))
-        wiring.sizes = [
+        parametrisation, (sizes, ratios) = Parametrisation(), self.values()
+        first, *rest = parametrisation.add_rising(self.size_parameters([row[0] for row in sizes]))
+        parametrisation.sizes = [
             [first, constant(0.1 * self.unit)],
             *map(list, pairwise([*rest, constant(self.unit)])),
         ]
-        wiring.ratios = [
+        parametrisation.ratios = [
             [constant(2), constant(0.5)],
-            *[self._ratio_terms(wiring, [first], ratios[-1])] * len(rest),
+            *[self._ratio_terms(parametrisation, [first], ratios[-1])] * len(rest),
         ]
-        return wiring
+        return parametrisation
 
     def generator(self, size_counts: tuple[int, ...], ratio_counts: tuple[int, ...]) -> Generator:
-        """Return TensorFlow's generator."""
-        return _MobileNetGenerator(size_counts, ratio_counts)
+        """Return the generator with a reduced first layer."""
+        return _SharedRatioGenerator(size_counts, ratio_counts)
 
     def named(self, sizes: Rows, ratios: Rows) -> dict[str, Any]:
         """Return each layer's size and scale, and the shared ratios."""

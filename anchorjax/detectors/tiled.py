@@ -2,21 +2,19 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from anchorjax.checks import MOST_ANCHORS, as_count, as_whole
-from anchorjax.detectors.protocol import Detector, broken_bound
-from anchorjax.detectors.wiring import Generator, Rows, Wiring
-from anchorjax.errors import InputError
-from anchorjax.grid import Grid, positive_numbers
-from anchorjax.resize import LARGEST_INPUT
-
-if TYPE_CHECKING:
-    from anchorjax.search.placed import Placed
-    from anchorjax.search.space import Space
+from anchorjax.base.arguments import MOST_ANCHORS, as_count, as_whole
+from anchorjax.base.errors import InputError
+from anchorjax.base.grid import Grid, positive_numbers
+from anchorjax.base.resize import LARGEST_INPUT
+from anchorjax.detectors.base import Detector, broken_bound
+from anchorjax.search.parametrisation import Generator, Parametrisation, Rows
+lazy from anchorjax.search.placed import Placed
+lazy from anchorjax.search.space import Space
 
 # A level on stride s serves sizes from s to 16s. The finest has no floor, and the coarsest no cap.
 _LEAST_STRIDES, _MOST_STRIDES = 1, 16
@@ -35,7 +33,7 @@ def parse_rows(given: Any, name: str) -> Rows:
         groups = re.split(r"[][();]" if re.search(r"[][();]", text) or "," not in text else r"\s", text)
         try:
             given = [[_fraction(word) for word in group.replace(",", " ").split()] for group in groups]
-        except (ValueError, ZeroDivisionError):
+        except ValueError, ZeroDivisionError:
             raise InputError(
                 f'{name} must be numbers, such as "0.5,1,2" or "2; 2,3"; got {given!r}'
             ) from None
@@ -57,26 +55,26 @@ class Tiled(Detector):
     """A detector whose config gives sizes and ratios.
 
     Attributes:
-        frameworks: Those that have this model.
-        sizes: The user's present sizes in pixels; None for the stock ones.
+        family: The published model that it is a form of, by which frameworks know it.
+        sizes: The user's current sizes in pixels; None for the stock ones.
         scales: Their scales, as their framework's config has them.
         ratios: Their ratios, likewise.
         per_cell: How many anchors to fit in each cell, if not as many as it has.
     """
 
     recall_weight: float = 0.5
-    frameworks: tuple[str, ...]
+    family: str
     sizes: Rows | None = None
     scales: Rows | None = None
     ratios: Rows | None = None
     per_cell: int | None = None
 
     def values(self) -> tuple[Rows, Rows]:
-        """Return each level's present sizes and ratios, as its generator takes them."""
+        """Return each level's current sizes and ratios, as its generator takes them."""
         raise NotImplementedError
 
-    def wiring(self) -> Wiring:
-        """Return what its framework lets a fit choose, starting from the present values."""
+    def parametrisation(self) -> Parametrisation:
+        """Return what its framework lets a fit choose, starting from the current values."""
         raise NotImplementedError
 
     def generator(self, size_counts: tuple[int, ...], ratio_counts: tuple[int, ...]) -> Generator:
@@ -135,26 +133,26 @@ class Tiled(Detector):
         )
 
     def with_parameters(self, parameters: np.ndarray) -> Self:
-        """Return this detector with fitted parameters as its present settings."""
+        """Return this detector with fitted parameters as its current settings."""
         fitted = self.settings(self.space(), parameters)
         return replace(self, scales=None, per_cell=None).with_settings(
             sizes=fitted["sizes"], ratios=fitted["ratios"]
         )
 
-    def space(self) -> "Placed":
+    def space(self) -> Placed:
         """Return what its framework can express."""
-        return self._space_of(self.wiring())
+        return self._space_of(self.parametrisation())
 
-    def present(self) -> "tuple[Placed, np.ndarray]":
-        """Return its present sizes and ratios."""
-        space = self._space_of(Wiring.direct(*self.values()))
+    def current(self) -> tuple[Placed, np.ndarray]:
+        """Return its current sizes and ratios."""
+        space = self._space_of(Parametrisation.direct(*self.values()))
         return space, space.usual
 
     def start(self) -> np.ndarray:
-        """Return the parameters that come nearest to its present settings."""
-        return np.array([knob.start for knob in self.wiring().knobs])
+        """Return the parameters that come nearest to its current settings."""
+        return np.array([parameter.start for parameter in self.parametrisation().parameters])
 
-    def settings(self, space: "Space", parameters: np.ndarray) -> dict[str, Any]:
+    def settings(self, space: Space, parameters: np.ndarray) -> dict[str, Any]:
         """Return the sizes, ratios and scales, in its framework's convention."""
         placed: Any = space
         sizes, ratios = (
@@ -196,17 +194,22 @@ class Tiled(Detector):
             )
         return rows * (len(self.strides) // len(rows))
 
-    def _space_of(self, wiring: Wiring) -> "Placed":
-        from anchorjax.search.placed import Placed
-
-        generator = self.generator(tuple(map(len, wiring.sizes)), tuple(map(len, wiring.ratios)))
+    def _space_of(self, parametrisation: Parametrisation) -> Placed:
+        generator = self.generator(
+            tuple(map(len, parametrisation.sizes)), tuple(map(len, parametrisation.ratios))
+        )
         if sum(generator.counts) > MOST_ANCHORS:
             raise InputError(f"the limit is {MOST_ANCHORS} anchor shapes; got {sum(generator.counts)}")
-        return Placed.of(wiring, generator)
+        return Placed.of(parametrisation, generator)
+
+
+def convention(default: Any) -> Any:
+    """Return a field that each framework sets in its own way."""
+    return field(default=default, metadata={"convention": True})
 
 
 def spread_ratios(count: int) -> tuple[float, ...]:
-    """Return ratios from 1/3 to 3, to start from where the present ones are too few or too many."""
+    """Return ratios from 1/3 to 3, to start from where the current ones are too few or too many."""
     return tuple(np.geomspace(1 / 3, 3, count).tolist())
 
 

@@ -4,17 +4,15 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from anchorjax.checks import MOST_ANCHORS, as_count, as_sizes, as_whole, count_twins
-from anchorjax.detectors.protocol import Detector, broken_bound
-from anchorjax.errors import InputError
-
-if TYPE_CHECKING:
-    from anchorjax.search.shapes import Shapes
-    from anchorjax.search.space import Space
+from anchorjax.base.arguments import MOST_ANCHORS, as_count, as_sizes, as_whole, count_twins
+from anchorjax.base.errors import InputError
+from anchorjax.detectors.base import Detector, broken_bound
+lazy from anchorjax.search.shapes import Shapes
+lazy from anchorjax.search.space import Space
 
 _MOST_STRIDES = 12  # The greatest √(w·h) of an anchor, in strides.
 _LEAST_ANCHOR_SIDE = 1.0
@@ -57,11 +55,14 @@ class Yolo(Detector):
 
     Attributes:
         counts: How many anchors to fit on each level, finest first.
-        anchors: Its present anchors in input pixels, a tuple of (width, height) pairs for each level.
+        anchors: Its current anchors in input pixels, a tuple of (width, height) pairs for each level.
         idle: Which of those, counted through the levels, no head trains: a box that prefers one is lost.
         defect: What its config gets wrong and a rewrite mends, if anything.
         pinned: (width, height) pairs that must be among the fitted anchors.
-        floor: How small an anchor may be for its level.
+        iou_thresh: Under the IoU match, a box also trains every anchor with an IoU above this.
+        head_order: Its levels in the order of its config's heads; by default the coarsest is first.
+        channels: How many filters an anchor takes on each level, if that is known.
+        lowest: A fit's floor is lowered to so many strides, as far as the levels can serve.
     """
 
     start_name: ClassVar[str] = "K-means++"
@@ -74,7 +75,18 @@ class Yolo(Detector):
     idle: tuple[int, ...] = ()
     defect: str | None = None
     pinned: tuple[tuple[float, float], ...] = ()
-    floor: Floor = BEST_ANCHOR
+    iou_thresh: float = 1.0
+    head_order: tuple[int, ...] = ()
+    channels: tuple[int, ...] = ()
+    lowest: float = math.inf
+
+    @property
+    def floor(self) -> Floor:
+        """How small an anchor may be for its level."""
+        floor = (
+            SIDE_RATIO if self.objective == "ratio" else IOU_THRESH if self.iou_thresh < 1 else BEST_ANCHOR
+        )
+        return floor._replace(fitted=min(floor.fitted, max(self.lowest, floor.served)))
 
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit, shared equally among the levels."""
@@ -106,12 +118,12 @@ class Yolo(Detector):
         return replace(self, pinned=tuple(map(tuple, pins.tolist())))
 
     def with_anchors(self, anchors: object) -> Self:
-        """Return this detector with `anchors` as its present ones: text or (k, 2), finest level first."""
+        """Return this detector with `anchors` as its current ones: text or (k, 2), finest level first."""
         pairs = self._pairs(anchors, "anchors")
         return self.with_count(len(pairs)).with_parameters(pairs)
 
     def with_parameters(self, parameters: np.ndarray) -> Self:
-        """Return this detector with (k, 2) anchors, `counts` to a level, as its present ones."""
+        """Return this detector with (k, 2) anchors, `counts` to a level, as its current ones."""
         levels = np.split(parameters, np.cumsum(self.counts)[:-1])
         return replace(
             self,
@@ -121,15 +133,11 @@ class Yolo(Detector):
             is_stock=False,
         )
 
-    def around_present(self) -> Self:
-        """Return this detector with its floor lowered to the present anchors, as far as levels can serve."""
+    def around_current(self) -> Self:
+        """Return this detector with its floor lowered to the current anchors, as far as levels can serve."""
         coarser = zip(self.strides[1:], self.anchors[1:], strict=False)
         cells = [math.sqrt(w * h) / stride for stride, level in coarser for w, h in level]
-        return self._lowered(min(cells, default=math.inf))
-
-    def _lowered(self, cells: float) -> Self:
-        fitted = min(self.floor.fitted, max(cells, self.floor.served))
-        return replace(self, floor=self.floor._replace(fitted=fitted))
+        return replace(self, lowest=min(cells, default=math.inf))
 
     def _pairs(self, anchors: object, name: str) -> np.ndarray:
         pairs = as_sizes(parse_anchors(anchors) if isinstance(anchors, str) else anchors, name).astype(float)
@@ -153,10 +161,8 @@ class Yolo(Detector):
         least, most = self.size_ranges().T
         return np.sqrt(most[:-1] * least[1:])
 
-    def space(self) -> "Shapes":
+    def space(self) -> Shapes:
         """Return free shapes, each within its level's range, and the pins on the levels that suit them."""
-        from anchorjax.search.shapes import Shapes
-
         counts = self.with_counts(self.counts).counts
         space = Shapes.within(self.size_ranges(), counts, self.least_sides())
         for pin in sorted(self.pinned, key=math.prod):
@@ -171,8 +177,8 @@ class Yolo(Detector):
             space.pins[slots[np.abs(space.levels[slots] - natural).argmin()]] = pin
         return space
 
-    def present(self) -> "tuple[Shapes, np.ndarray] | None":
-        """Return the present anchors, with a space that has their counts."""
+    def current(self) -> tuple[Shapes, np.ndarray] | None:
+        """Return the current anchors, with a space that has their counts."""
         if not self.anchors:
             return None
         space = replace(self, counts=tuple(map(len, self.anchors)), pinned=()).space()
@@ -180,7 +186,7 @@ class Yolo(Detector):
         return space, np.concatenate(self.anchors, dtype=float)
 
     def start(self) -> np.ndarray | None:
-        """Return the present anchors, if they are as many as those to be fitted."""
+        """Return the current anchors, if they are as many as those to be fitted."""
         return (
             np.concatenate(self.anchors, dtype=float)
             if sum(map(len, self.anchors)) == sum(self.counts)
@@ -188,9 +194,13 @@ class Yolo(Detector):
         )
 
     def fault(self) -> str | None:
-        """Name the present anchors that are outside their level's range, or else the config's defect."""
+        """Name the current anchors that are outside their level's range, or else the config's defect."""
         levels = zip(
-            self.strides, self._lowered(0).size_ranges(), self.least_sides(), self.anchors, strict=False
+            self.strides,
+            replace(self, lowest=0).size_ranges(),
+            self.least_sides(),
+            self.anchors,
+            strict=False,
         )
         strays = [
             f"{w:g},{h:g} is on stride {stride}, where {bound}"
@@ -201,7 +211,7 @@ class Yolo(Detector):
         if not strays:
             return self.defect
         return (
-            f"{len(strays)} of the present anchors lie outside their level's range, which trains a worse "
+            f"{len(strays)} of the current anchors lie outside their level's range, which trains a worse "
             f"detector however well they match: {strays[-1]}."
         )
 
@@ -220,7 +230,7 @@ class Yolo(Detector):
             max(math.sqrt(math.prod(self.resize.size_wh)), 2 * max(self.floor.fitted, 2) * self.strides[-1])
         )
 
-    def settings(self, space: "Space", parameters: np.ndarray) -> dict[str, Any]:
+    def settings(self, space: Space, parameters: np.ndarray) -> dict[str, Any]:
         """Return the anchors of each level."""
         return {"anchors": [parameters[space.levels == level].tolist() for level in np.unique(space.levels)]}
 

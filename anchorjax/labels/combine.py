@@ -10,9 +10,9 @@ from itertools import chain
 
 import numpy as np
 
-from anchorjax.errors import InputError
+from anchorjax.base.errors import InputError
+from anchorjax.base.files import extension
 from anchorjax.labels.dataset import Dataset
-from anchorjax.labels.files import extension
 from anchorjax.labels.origins import Origins, Skipped, join_indices, join_names
 from anchorjax.labels.paths import image_stem
 from anchorjax.labels.reading import encode

@@ -6,8 +6,9 @@ from functools import reduce
 
 import numpy as np
 
+from anchorjax.base.resize import SCALES, Resize, is_usable, scale_index
 from anchorjax.labels.dataset import Dataset
-from anchorjax.resize import SCALES, Resize, is_usable, scale_index
+from anchorjax.labels.resizing import label_scale
 
 QUANTILES = {"min": 0, "5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95, "max": 1}
 _FENCE = 3  # Tukey's "far out": so many interquartile ranges beyond a quartile.
@@ -48,7 +49,7 @@ def _duplicates(data: Dataset) -> np.ndarray:
     """Return the rows that repeat an earlier box: the same image, class and corners."""
     columns = data.image_index, data.class_index, *data.boxes_xyxy.T
     # Sorting whole rows is slow, so only those that share a sum with another are sorted.
-    sums = reduce(np.add, map(np.multiply, columns, np.sqrt([2, 3, 5, 7, 11, 13])))
+    sums = reduce(np.add, map(np.multiply, columns, np.sqrt([2, 3, 5, 7, 11, 13]), strict=True))
     rising = np.sort(sums)
     alike = np.flatnonzero(np.isin(sums, rising[1:][rising[1:] == rising[:-1]]))
     rows = np.column_stack([column[alike] for column in columns])
@@ -77,7 +78,7 @@ def _outliers(sides: np.ndarray, quartiles: np.ndarray) -> np.ndarray:
 
 def diagnose(data: Dataset, resize: Resize) -> Diagnosis:
     """Describe a data set at a network's input, as far as its image sizes are known."""
-    wh, unit = data.wh * resize.label_scale(data).take(data.image_index, axis=0), "input pixels"
+    wh, unit = data.wh * label_scale(data, resize).take(data.image_index, axis=0), "input pixels"
     is_known = ~np.isnan(wh[:, 0])
     rows, too_small = np.flatnonzero(is_known), np.flatnonzero(is_known & ~is_usable(wh))
     if not len(rows):

@@ -4,12 +4,18 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from anchorjax.errors import InputError
-from anchorjax.labels.files import LARGEST_FILE, read_bytes, utf8
+import numpy as np
+lazy import msgspec
+
+from anchorjax.base.errors import InputError
+from anchorjax.base.files import LARGEST_FILE, corrupt, read_bytes, utf8
 from anchorjax.labels.reading import Collector, Reading
 
 _DECLARES_CODE_PAGE = re.compile(rb"""<\?xml[^>]*encoding=["'](?!utf)""", re.IGNORECASE)
 _NOT_FINITE = re.compile(rb"(?:NaN|-Infinity|Infinity)(?=\s*[,\]}])")
+DEEPEST_JSON = 256
+_CHECKED = 1 << 22  # Past so many bytes, the parser's own guard of the stack is the limit.
+_NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 # libxml2 refuses nesting past 256 levels, and any one text over 10 MB.
 SAFE_XML: dict[str, Any] = {
     "resolve_entities": False,
@@ -31,21 +37,13 @@ def xml_bytes(path: str, limit: int = LARGEST_FILE) -> tuple[bytes, str | None]:
     return data, encoding
 
 
-def corrupt(path: str, error: Exception) -> InputError:
-    """Return the error for a file that its parser refused."""
-    if isinstance(error, RecursionError):
-        return InputError(f"{path} is nested past the limit of a few hundred levels")
-    return InputError(f"{path} is truncated or corrupt: {' '.join(str(error).split())[:200]}")
-
-
-def too_deep_at(yaml: str, deepest: int) -> int | None:
-    """Return where brackets nest past a depth, if they do. A parser's time grows with the square of it."""
-    depth = 0
-    for mark in re.finditer(r"#[^\r\n]*|[][{}]", yaml):
-        depth = max(depth + (mark[0] in "[{") - (mark[0] in "]}"), 0)
-        if depth > deepest:
-            return mark.start()
-    return None
+def _depth(json: bytes) -> int:
+    """Return how deep the brackets outside strings nest; or their number, where that is within the limit."""
+    if (brackets := json.count(b"[") + json.count(b"{")) <= DEEPEST_JSON:
+        return brackets
+    marks = np.frombuffer(re.sub(rb"\\.", b"", json).translate(None, _NOT_MARKS), np.uint8)
+    outside = marks[~np.logical_xor.accumulate(marks == ord('"'))]
+    return np.cumsum(np.isin(outside, list(b"[{")).astype(int) - np.isin(outside, list(b"]}"))).max(initial=0)
 
 
 def decode_json(path: str, data: bytes, schema: Any) -> Any:
@@ -55,8 +53,8 @@ def decode_json(path: str, data: bytes, schema: Any) -> Any:
         InputError: It is not JSON.
         msgspec.ValidationError: It is JSON of another shape.
     """
-    import msgspec
-
+    if _depth(data[:_CHECKED]) > DEEPEST_JSON:
+        raise corrupt(path, RecursionError())
     try:
         return msgspec.json.decode(data, type=schema, strict=False)
     except msgspec.ValidationError:

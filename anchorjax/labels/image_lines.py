@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from anchorjax.labels.files import read_text
+from anchorjax.base.files import read_text
 from anchorjax.labels.paths import IMAGE_SUFFIX
 from anchorjax.labels.reading import WRONG_FIELDS, Reading, corners, encode, numbers
 from anchorjax.labels.recognise import comma_groups

@@ -13,8 +13,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+lazy from PIL import Image
 
-from anchorjax.labels.files import read_start
+from anchorjax.base.files import read_start
 from anchorjax.labels.paths import (
     IMAGE_EXTENSIONS,
     IMAGE_FOLDERS,
@@ -47,8 +48,6 @@ def _plain_size(head: bytes) -> tuple[int, int] | None:
 
 
 def _pillow_size(source: str | io.BytesIO) -> tuple[int, int]:
-    from PIL import Image
-
     Image.MAX_IMAGE_PIXELS, guard = None, Image.MAX_IMAGE_PIXELS  # It guards decoding, and none is done.
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(source) as image:

@@ -10,12 +10,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
-from anchorjax.errors import InputError
+from anchorjax.base.errors import InputError
+from anchorjax.base.files import NotLabelsError
+from anchorjax.base.resize import Size, parse_size
 from anchorjax.labels.combine import join, note_files, note_passed_over, note_repeats, one_export
-from anchorjax.labels.dataset import Dataset
-from anchorjax.labels.files import NotLabelsError
+from anchorjax.labels.dataset import Dataset, counted
 from anchorjax.labels.images import ImageFinder
 from anchorjax.labels.manifest import Hints, Manifest, hints_near, labels_of_list
 from anchorjax.labels.origins import STRAY
@@ -31,13 +32,9 @@ from anchorjax.labels.recognise import (
     refusal,
 )
 from anchorjax.labels.scan import Found, files_of, in_split, nothing_in, scan, split_off_siblings
-from anchorjax.resize import Size, parse_size
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 
-def _each_with_labels(read: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+def _each_with_labels[Item, Value](read: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
     """Read each item, passing over those that hold no labels unless all are such."""
     values, refusals = [], []
     for item in items:
@@ -102,7 +99,7 @@ class _Loader:
         self.pending = files
         for reading in readings:
             self.finder.measure(reading, per_image=per_image)
-        return [join([reading.finish(format).with_image_size(self.image_size) for reading in readings])]
+        return [join([counted(reading, format).with_image_size(self.image_size) for reading in readings])]
 
     def read_under(self, root: str, format: str, files: list[str]) -> list[Dataset]:
         return self.read(format, files, lambda: hints_near(self.finder, files[0], root))

@@ -10,9 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from anchorjax.errors import InputError
-from anchorjax.labels.documents import corrupt, too_deep_at
-from anchorjax.labels.files import extension, read_text, walk
+lazy from ruamel.yaml import YAML as Loader
+lazy from ruamel.yaml import YAMLError
+
+from anchorjax.base.errors import InputError
+from anchorjax.base.files import corrupt, extension, read_text, too_deep_at, walk
 from anchorjax.labels.paths import (
     IMAGE_FOLDERS,
     Finder,
@@ -41,9 +43,6 @@ class Hints(NamedTuple):
 
 
 def _load_yaml(path: str) -> Any:
-    from ruamel.yaml import YAML as Loader
-    from ruamel.yaml import YAMLError
-
     text = read_text(path, LARGEST_MANIFEST)
     if too_deep_at(text, _DEEPEST) is not None:
         raise corrupt(path, RecursionError())
@@ -115,7 +114,7 @@ class Manifest:
     finder: Finder = field(default_factory=Finder)
 
     @classmethod
-    def read(cls, path: str, kind: str) -> "Manifest":
+    def read(cls, path: str, kind: str) -> Manifest:
         """Read a file of the kind `YAML` or `DARKNET_DATA`."""
         if kind == YAML:
             entries = _load_yaml(path)

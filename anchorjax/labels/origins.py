@@ -1,6 +1,6 @@
 """Where each box was written, and which boxes were left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -66,7 +66,7 @@ class Origins:
         return replace(self, file_index=self.file_index[rows], position=self.position[rows])
 
     @classmethod
-    def join(cls, parts: Sequence["Origins"]) -> Self:
+    def join(cls, parts: Sequence[Origins]) -> Self:
         """Return the places of several sets of boxes, one set after another."""
         return cls(
             tuple(chain.from_iterable(part.files for part in parts)),
@@ -101,9 +101,6 @@ class Skipped(Sequence[SkippedBox]):
             return [self[index] for index in range(len(self))[row]]
         return SkippedBox(self.reasons[self.reason_index[row]], *self.origins.place(row))
 
-    def __iter__(self) -> Iterator[SkippedBox]:
-        return map(self.__getitem__, range(len(self)))
-
     def __repr__(self) -> str:
         return f"Skipped({self.counts})"
 
@@ -131,7 +128,7 @@ class Skipped(Sequence[SkippedBox]):
         )
 
     @classmethod
-    def join(cls, parts: Sequence["Skipped"]) -> Self:
+    def join(cls, parts: Sequence[Skipped]) -> Self:
         """Return the skipped boxes of several data sets as one sequence."""
         index, reasons = join_names([part.reason_index for part in parts], [part.reasons for part in parts])
         return cls(reasons, index, Origins.join([part.origins for part in parts]))

@@ -8,39 +8,10 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-IMAGE_EXTENSIONS = frozenset(
-    [
-        "avif",
-        "bmp",
-        "dng",
-        "gif",
-        "heic",
-        "jfif",
-        "jp2",
-        "jpeg",
-        "jpg",
-        "mpo",
-        "pgm",
-        "png",
-        "ppm",
-        "tif",
-        "tiff",
-        "webp",
-    ]
-)
+IMAGE_EXTENSIONS = frozenset("avif bmp dng gif heic jfif jp2 jpeg jpg mpo pgm png ppm tif tiff webp".split())
 IMAGE_SUFFIX = rf"\.(?:{'|'.join(sorted(IMAGE_EXTENSIONS))})"  # As a pattern.
 IMAGE_FOLDERS = ("images", "jpegimages", "image_2", "image", "imgs", "img")
-LABEL_FOLDERS = (
-    "labels",
-    "annotations",
-    "label_2",
-    "labeltxt",
-    "label",
-    "annotation",
-    "xml",
-    "xmls",
-    "annots",
-)
+LABEL_FOLDERS = tuple("labels annotations label_2 labeltxt label annotation xml xmls annots".split())
 _SPLITS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 _SIDE_FILE = re.compile(
     r"((\w*[_-])?(classes|class[_-]?names|train|val|valid|trainval|test)|labels|names|labelmap|readme(\..*)?"
@@ -100,7 +71,7 @@ class Finder:
         if folder not in self._listings:
             try:
                 names = os.listdir(folder)
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 names = []
             folded = map(str.lower if "".join(names).isascii() else fold, names)
             listing = self._listings[folder] = dict(zip(folded, names, strict=True))

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from anchorjax.labels.dataset import Dataset
-from anchorjax.labels.origins import STRAY, Origins, Skipped
+from anchorjax.base.arguments import FARTHEST
 
 NOT_A_NUMBER = "missing or not a number"
 WRONG_FIELDS = "wrong number of fields"
@@ -23,7 +22,7 @@ def number(value: Any) -> float:
     """Return a number written in any usual way, with a decimal comma too; NaN if it is none."""
     try:
         return float(value.replace(",", ".") if isinstance(value, str) else value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return np.nan
 
 
@@ -31,7 +30,7 @@ def numbers(values: Sequence[Any], columns: int) -> np.ndarray:
     """Return a flat sequence of what `number` takes as an array with so many columns."""
     try:
         flat = np.fromiter(map(float, values), float, len(values))
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         flat = np.fromiter(map(number, values), float, len(values))
     return flat.reshape(-1, columns)
 
@@ -77,12 +76,6 @@ def turned(cx: float, cy: float, width: float, height: float, radians: float) ->
     return cx - x, cy - y, cx + x, cy + y
 
 
-def _looks_normalised(boxes: np.ndarray) -> bool:
-    far = np.maximum(boxes[:, 2], boxes[:, 3])
-    near = far <= 1.5
-    return bool(near.sum() > 0.5 * np.isfinite(far).sum() and (boxes[near] % 1 > 0).any())
-
-
 @dataclass
 class Reading:
     """Every box that some files hold, sound or not.
@@ -118,7 +111,7 @@ class Reading:
         """Return the (I, 2) image sizes, NaN on both sides where either is unusable."""
         if self.image_size_wh is None:
             return np.full((len(self.image_names), 2), np.nan)
-        usable = ((self.image_size_wh > 1) & (self.image_size_wh < 1e9)).all(axis=1, keepdims=True)
+        usable = ((self.image_size_wh > 1) & (self.image_size_wh < FARTHEST)).all(axis=1, keepdims=True)
         return np.where(usable, self.image_size_wh, np.nan)
 
     def name_classes(self, names: Mapping[int, str]) -> None:
@@ -127,47 +120,6 @@ class Reading:
             ids = [int(float(label)) for label in self.class_names]
             self.class_index = np.array(ids or [0])[self.class_index]
             self.class_names = [names.get(index, str(index)) for index in range(max([-1, *ids, *names]) + 1)]
-
-    @np.errstate(all="ignore")
-    def finish(self, format: str) -> Dataset:
-        """Apply the counting rules."""
-        boxes = self.boxes_xyxy
-        normalised = _looks_normalised(boxes) if self.normalised is None else self.normalised
-        left, top, right, bottom = boxes.T
-        farthest = np.maximum(np.maximum(abs(left), abs(top)), np.maximum(abs(right), abs(bottom)))
-        rules = [
-            *self.skip.items(),
-            (NOT_A_NUMBER, ~np.isfinite(farthest)),
-            (NOT_NORMALISED, farthest > 2) if normalised else (ABSURD, farthest > 1e9),
-            (NO_SIDE, (right <= left) | (bottom <= top)),
-        ]
-        reason = np.select([mask for _, mask in rules], range(len(rules)), -1)
-        kept, dropped = np.flatnonzero(reason < 0), np.flatnonzero(reason >= 0)
-
-        files, units = tuple(self.files), (self.unit,) * len(self.files)
-        file_index = self.image_index if len(files) > 1 else np.zeros(len(boxes), np.int64)
-        origins = Origins(files, units, file_index, self.position)
-        skipped = Skipped(tuple(name for name, _ in rules), reason[dropped], origins.take(dropped))
-        image_index, names, sizes = self.image_index[kept], tuple(self.image_names), self.sizes()
-        if len(self.strays):
-            strays = np.array(self.strays)
-            places = Origins(files, units, strays, np.full(len(strays), -1))
-            skipped = Skipped.join([skipped, Skipped((STRAY,), np.zeros_like(strays), places)])
-            images = np.delete(np.arange(len(names)), strays)
-            image_index, sizes = np.searchsorted(images, image_index), sizes[images]
-            names = tuple(names[image] for image in images.tolist())
-        return Dataset(
-            boxes_xyxy=boxes.take(kept, axis=0),
-            normalised=normalised,
-            image_index=image_index,
-            class_index=self.class_index[kept],
-            class_names=tuple(self.class_names),
-            image_names=names,
-            image_size_wh=sizes,
-            format=format,
-            origins=origins.take(kept),
-            skipped=skipped,
-        )
 
 
 class Collector:

@@ -5,9 +5,9 @@ import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
-from anchorjax.errors import InputError
+from anchorjax.base.errors import InputError
+from anchorjax.base.files import HEAD, extension, read_head, utf8
 from anchorjax.labels import columns
-from anchorjax.labels.files import HEAD, extension, read_head, utf8
 from anchorjax.labels.paths import IMAGE_EXTENSIONS, IMAGE_SUFFIX
 from anchorjax.labels.reading import number
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from anchorjax.labels.files import LARGEST_IMAGE_FILE, read_bytes, utf8
+from anchorjax.base.files import LARGEST_IMAGE_FILE, read_bytes, utf8
 from anchorjax.labels.paths import label_stems
 from anchorjax.labels.reading import WRONG_FIELDS, Reading
 from anchorjax.labels.recognise import plain_rows

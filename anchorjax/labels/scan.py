@@ -8,8 +8,8 @@ from collections import defaultdict
 from functools import cache
 from itertools import chain
 
-from anchorjax.errors import InputError
-from anchorjax.labels.files import extension, read_text, walk
+from anchorjax.base.errors import InputError
+from anchorjax.base.files import extension, read_text, walk
 from anchorjax.labels.paths import LABEL_FOLDERS, Finder, label_stems, side_files, split_name, splits_in
 from anchorjax.labels.recognise import FORMATS, MANIFESTS, SIZES, recognise, refusal
 

@@ -6,16 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from anchorjax.errors import InputError
-from anchorjax.labels.dataset import Dataset
+from anchorjax.base.errors import InputError
+from anchorjax.base.resize import Resize, Size, parse_size
 from anchorjax.labels.reading import number
-from anchorjax.resize import Resize, Size, parse_size, require_known
+from anchorjax.labels.record import Labels
+from anchorjax.labels.resizing import box_sizes, require_known
 
 _SLACK = 1e-9  # A box exactly at a bound must not be lost to rounding.
 _AS_LABELLED = Resize("none", (1, 1))
 
 
-def _classes_meant(wanted: str | int, data: Dataset) -> list[str]:
+def _classes_meant(wanted: str | int, data: Labels) -> list[str]:
     """Return the classes that a name, a name in another case, or a YOLO class number stands for."""
     text, names = str(wanted).strip(), data.class_names
     found = [name for name in names if name == text] or [
@@ -48,13 +49,13 @@ class Selection:
     @classmethod
     def of(
         cls,
-        data: Dataset,
+        data: Labels,
         classes: Iterable[str | int] | str | int | None,
         min_size: float | None,
         max_aspect: float | None,
         image_size: Size | None,
         resize: Resize | None,
-    ) -> "Selection":
+    ) -> Selection:
         """Check the arguments of `data.select`."""
         names = None
         if classes is not None:
@@ -68,7 +69,7 @@ class Selection:
             resize or _AS_LABELLED,
         )
 
-    def _keep(self, data: Dataset) -> Dataset:
+    def _keep[L: Labels](self, data: L) -> L:
         """Apply one test after another, so that only the boxes still left need an image size."""
         if self.classes is not None:
             data = data.take(np.array([name in self.classes for name in data.class_names])[data.class_index])
@@ -77,17 +78,17 @@ class Selection:
             data = data.take((data.image_size_wh == self.image_size_wh).all(axis=1)[data.image_index])
         if self.max_aspect:
             keeps_shape = not data.normalised and self.resize.rule != "stretch"
-            width, height = (data.wh if keeps_shape else self.resize.box_sizes(data)).T
+            width, height = (data.wh if keeps_shape else box_sizes(data, self.resize)).T
             data = data.take(np.maximum(width / height, height / width) <= self.max_aspect + _SLACK)
         if self.min_size:
-            data = data.take(np.minimum(*self.resize.box_sizes(data).T) >= self.min_size - _SLACK)
+            data = data.take(np.minimum(*box_sizes(data, self.resize).T) >= self.min_size - _SLACK)
         return data
 
-    def _validation(self, data: Dataset) -> Dataset | None:
+    def _validation[L: Labels](self, data: L) -> L | None:
         held_out = data.validation()
         return (self._keep(held_out) or None) if held_out else None
 
-    def apply(self, data: Dataset) -> Dataset:
+    def apply[L: Labels](self, data: L) -> L:
         """Return the boxes that pass."""
         kept = self._keep(data)
         if not len(kept):

@@ -1,5 +1,6 @@
 """The anchors of RetinaNet and Faster R-CNN, as torchvision, Detectron2 and MMDetection lay them out."""
 
-import lazy_loader
+lazy from anchorjax.pyramid.generator import anchors, cell_shapes, place
+lazy from anchorjax.pyramid.parameters import Parameters, preset
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Parameters", "anchors", "cell_shapes", "place", "preset"]

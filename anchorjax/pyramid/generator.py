@@ -9,13 +9,13 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float
 
-from anchorjax.errors import InputError, require_choice
-from anchorjax.geometry import convert_boxes
-from anchorjax.grid import Grid
-from anchorjax.kernels.arguments import as_array, as_float, as_rows, require_positive
-from anchorjax.kernels.tiling import tile
+from anchorjax.base.errors import InputError, require_choice
+from anchorjax.base.grid import Grid
+from anchorjax.base.resize import Size
+from anchorjax.ops.arguments import as_array, as_float, as_rows, require_positive
+from anchorjax.ops.geometry import convert_boxes
+from anchorjax.ops.tiling import tile
 from anchorjax.pyramid.parameters import STYLES, Parameters, preset
-from anchorjax.resize import Size
 
 
 def cell_shapes(sizes: Any, ratios: Any, style: str = "torchvision") -> Float[Array, "anchors 2"]:
@@ -71,7 +71,9 @@ def anchors(
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _anchors(parameters: Parameters, grids: tuple[Grid, ...]) -> Array:
-    shapes = map(partial(cell_shapes, style=parameters.style), parameters.sizes, parameters.ratios)
+    shapes = map(
+        partial(cell_shapes, style=parameters.style), parameters.sizes, parameters.ratios, strict=True
+    )
     return place(list(shapes), grids)
 
 
@@ -84,4 +86,6 @@ def place(shapes: Sequence[Any], grids: Sequence[Grid]) -> Float[Array, "anchors
 
 @partial(jax.jit, static_argnames="grids")
 def _place(shapes: list[Array], grids: tuple[Grid, ...]) -> Array:
-    return jnp.concatenate([convert_boxes(level, "cxcywh", "xyxy") for level in map(tile, grids, shapes)])
+    return jnp.concatenate(
+        [convert_boxes(level, "cxcywh", "xyxy") for level in map(tile, grids, shapes, strict=True)]
+    )

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from anchorjax.errors import InputError, require_choice
-from anchorjax.grid import Grid, make_grid, positive_numbers
-from anchorjax.resize import Size, parse_size
+from anchorjax.base.errors import InputError, require_choice
+from anchorjax.base.grid import Grid, make_grid, positive_numbers
+from anchorjax.base.resize import Size, parse_size
 
 STYLES = ("torchvision", "detectron2", "mmdetection")
 MODELS = ("retinanet", "faster-rcnn")

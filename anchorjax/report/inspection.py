@@ -1,12 +1,17 @@
-"""A diagnosis of labels, as text and as JSON."""
+"""A diagnosis of labels, as text, as a page and as JSON. Nothing here imports JAX."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 
+import numpy as np
+
+from anchorjax.base.resize import LEAST_SIDE, SCALES
+from anchorjax.base.text import Rows, count
 from anchorjax.labels.dataset import Dataset
 from anchorjax.labels.diagnosis import QUANTILES, Diagnosis
-from anchorjax.report.text import count, printable, table
-from anchorjax.resize import LEAST_SIDE, SCALES
+from anchorjax.labels.resizing import label_scale
+from anchorjax.report.sections import Section, as_text
+lazy from anchorjax.report import plots
 
 _EXAMPLES = 3
 _MOST_CLASSES = 20
@@ -59,72 +64,87 @@ def size_text(wh: Iterable[float]) -> str:
     return " x ".join(map(_figure, wh))
 
 
-def _sizes(found: Diagnosis) -> Iterator[str]:
+def _sizes(found: Diagnosis) -> Section:
     if found.unit != "input pixels":
-        yield f"Box sizes as labelled ({found.unit}): without image sizes they cannot be {found.resize}"
+        title = f"Box sizes as labelled ({found.unit}): without image sizes they cannot be {found.resize}"
     else:
         some = f" ({count(found.measured, 'box', 'boxes')} on images of known size)"
-        yield f"Box sizes in pixels, {found.resize}{some if found.measured < len(found.data) else ''}"
+        title = f"Box sizes in pixels, {found.resize}{some if found.measured < len(found.data) else ''}"
     rows = [[name, *map(_figure, values.values())] for name, values in found.quantiles.items()]
     rows[-1][0] = "width / height"
-    yield from table([["", *QUANTILES], *rows])
-    if found.shares:
-        shares = ", ".join(f"{name} {share:.1%}" for name, share in found.shares.items())
-        yield f"  {shares} (areas part at {SCALES['small']}² and {SCALES['medium']}²)"
+    shares = ", ".join(f"{name} {share:.1%}" for name, share in found.shares.items())
+    note = f"{shares} (areas part at {SCALES['small']}² and {SCALES['medium']}²)"
+    return Section(title, [[["", *QUANTILES], *rows], *([note] if shares else [])])
 
 
-def _ranking(title: str, counts: dict[str, int], most: int) -> Iterator[str]:
+def _ranking(counted: str, counts: dict[str, int], most: int) -> Rows:
     total = sum(counts.values())
     rows = list(islice(counts.items(), most))
     if len(counts) > most:
         rows.append((f"{len(counts) - most:,} more", total - sum(number for _, number in rows)))
-    yield title
-    yield from table([[name, f"{number:,}", f"{number / total:.1%}"] for name, number in rows])
+    return [
+        ["", counted, "share"],
+        *([name, f"{number:,}", f"{number / total:.1%}"] for name, number in rows),
+    ]
 
 
-def _image_sizes(found: Diagnosis) -> Iterator[str]:
-    counts = {"unknown": found.unknown_sizes} if found.unknown_sizes else {}
-    counts |= {f"{width:g}x{height:g}": images for (width, height), images in found.image_sizes.items()}
-    yield from _ranking("Image sizes", counts, _MOST_SIZES)
-    if found.unknown_sizes:
-        yield "  Put the images beside the labels, or give --image-size WxH."
+def summary(found: Diagnosis) -> list[Section]:
+    """Return the boxes' sizes, the classes and the image sizes."""
+    sizes = {"unknown": found.unknown_sizes} if found.unknown_sizes else {}
+    advice = ["Put the images beside the labels, or give --image-size WxH."] if sizes else []
+    sizes |= {f"{width:g}x{height:g}": images for (width, height), images in found.image_sizes.items()}
+    return [
+        _sizes(found),
+        Section("Classes", [_ranking("boxes", found.classes, _MOST_CLASSES)]),
+        Section("Image sizes", [_ranking("images", sizes, _MOST_SIZES), *advice]),
+    ]
 
 
-def _findings(found: Diagnosis) -> Iterator[str]:
-    data = found.data
-    yield "Counted, but worth a look" if any(map(len, found.findings.values())) else "No box looks wrong."
+def problems_section(found: Diagnosis) -> Section:
+    """Return each kind of doubtful or skipped box, with the first few places."""
+    data, skipped = found.data, found.data.skipped
+    parts: list[str | Rows] = []
     for kind, rows in found.findings.items():
         if len(rows):
-            yield f"  {len(rows):,} {FINDINGS[kind]}"
-        for row in rows[:_EXAMPLES]:
-            size = size_text(data.wh[row])
-            yield f"      {data.locate(row)}: {data.class_names[data.class_index[row]]}, {size}"
-
-
-def _skipped(data: Dataset) -> Iterator[str]:
-    yield "Skipped (--json lists all)" if data.skipped else "No box was skipped."
-    for reason, number in data.skipped.counts.items():
-        yield f"  {number:,} {reason}"
-        yield from (
-            f"      {data.skipped.origins.locate(row)}" for row in data.skipped.rows(reason)[:_EXAMPLES]
-        )
+            examples = [
+                [data.locate(row), data.class_names[data.class_index[row]], size_text(data.wh[row])]
+                for row in rows[:_EXAMPLES]
+            ]
+            parts += [f"{len(rows):,} {FINDINGS[kind]}:", [["where", "class", "as labelled"], *examples]]
+    for reason, number in skipped.counts.items():
+        places = [[skipped.origins.locate(row)] for row in skipped.rows(reason)[:_EXAMPLES]]
+        parts += [f"{number:,} skipped ({reason}):", [["where"], *places]]
     if not data.is_well_formed:
-        yield "  Over 10% are malformed, so fit will stop. If the format is misread, give --labels-format."
+        parts.append(
+            "Over 10% are malformed, so fit will stop. If the format is misread, give --labels-format."
+        )
+    last = "anchorjax inspect --json lists them all." if parts else "No box looks wrong or was skipped."
+    return Section("Label problems", [*parts, last])
+
+
+def _headline(found: Diagnosis) -> str:
+    data = found.data
+    return (
+        f"{data.format} labels: {count(len(data.image_names), 'image')}, {count(len(data), 'box', 'boxes')}, "
+        f"{count(len(found.classes), 'class', 'classes')}"
+    ) + (f" ({data.deselected:,} more are not selected)" if data.deselected else "")
 
 
 def inspection_text(found: Diagnosis) -> str:
     """Return what `inspect` prints."""
+    return as_text([Section(_headline(found)), *summary(found), problems_section(found)])
+
+
+def inspection_sections(found: Diagnosis) -> list[Section]:
+    """Return the page of `inspect`."""
     data = found.data
-    headline = (
-        f"{data.format} labels: {count(len(data.image_names), 'image')}, {count(len(data), 'box', 'boxes')}, "
-        f"{count(len(found.classes), 'class', 'classes')}"
-    )
-    sections = [
-        [headline + (f" ({data.deselected:,} more are not selected)" if data.deselected else "")],
-        _sizes(found),
-        _ranking("Classes", found.classes, _MOST_CLASSES),
-        _image_sizes(found),
-        _findings(found),
-        _skipped(data),
+    odd = len(np.unique(np.concatenate(list(found.findings.values()))))
+    verdict = f"{count(odd, 'box', 'boxes')} worth a look, {len(data.skipped):,} skipped"
+    wh = data.wh * (label_scale(data, found.resize)[data.image_index] if found.unit == "input pixels" else 1)
+    caption = f"The boxes' sizes ({found.unit}). Darker is more."
+    return [
+        Section(verdict if odd or data.skipped else "No box looks wrong", [_headline(found), *data.notes]),
+        Section("Plot", plots={caption: plots.density(wh[~np.isnan(wh[:, 0])])}),
+        *summary(found),
+        problems_section(found),
     ]
-    return "\n\n".join("\n".join(map(printable, lines)) for lines in sections)

@@ -2,37 +2,37 @@
 
 from typing import Any
 
-from anchorjax.breakdowns import Breakdown
+from anchorjax.base.text import as_json
 from anchorjax.configs.paste import paste
-from anchorjax.problem import Problem
-from anchorjax.report.text import as_json
-from anchorjax.results import Assessment, Fit
-from anchorjax.reviews import Review
+from anchorjax.fitting.breakdowns import Breakdown
+from anchorjax.fitting.problem import Problem
+from anchorjax.fitting.reports import FitReport
+from anchorjax.fitting.results import Assessment, Fit
 from anchorjax.search.device import device_name
 
 
-def review_json(review: Review) -> str:
-    """Return a review as one JSON object."""
-    result = review.result
+def fit_json(report: FitReport) -> str:
+    """Return a report as one JSON object."""
+    result = report.result
     record = {
         "boxes": result.boxes,
         **assessment_record(result),
-        "breakdown": _breakdown(review.breakdown),
-        **setting_record(review.problem),
+        "breakdown": _breakdown(report.breakdown),
+        **setting_record(report.problem),
     }
-    if review.standing:
-        record |= review.standing._asdict()
-    if review.verdict:
-        record |= vars(review.verdict)
+    if report.standing:
+        record |= report.standing._asdict()
+    if report.verdict:
+        record |= vars(report.verdict)
     if isinstance(result, Fit):
         record |= {"start": assessment_record(result.start), "paste": paste(result).text}
-        if result.baseline and review.before:
-            record["baseline"] = assessment_record(result.baseline) | {"breakdown": _breakdown(review.before)}
+        if result.baseline and report.before:
+            record["baseline"] = assessment_record(result.baseline) | {"breakdown": _breakdown(report.before)}
         if result.groups:
             record["groups"] = [
                 {"name": g.name, "boxes": g.boxes} | assessment_record(g.fitted) for g in result.groups
             ]
-    if written := review.written:
+    if written := report.written:
         backup = written.backup and str(written.backup)
         record["written"] = {
             "path": str(written.path),

@@ -4,32 +4,17 @@ import base64
 import io
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
-from anchorjax.configs.saving import require_saveable
-from anchorjax.errors import InputError
-from anchorjax.report.text import printable
+lazy import jinja2
+lazy import matplotlib
+lazy from matplotlib.figure import Figure
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-Rows = list[list[str]]
-
-
-class Verbatim(NamedTuple):
-    """Lines that are shown as they are, and never wrapped."""
-
-    lines: Sequence[str]
-
-
-class Section(NamedTuple):
-    """A title; sentences, tables (a header, then rows) and verbatim text; and plots by their captions."""
-
-    title: str
-    parts: Sequence[str | Rows | Verbatim] = ()
-    plots: "Mapping[str, Figure] | None" = None
+from anchorjax.base.errors import InputError
+from anchorjax.base.saving import require_saveable
+from anchorjax.base.text import html_table, printable
+from anchorjax.report.sections import Section
 
 
 def require_page_path(target: Path) -> None:
@@ -46,7 +31,7 @@ def require_page_path(target: Path) -> None:
 
 def write_page(target: Path, title: str, sections: Sequence[Section]) -> None:
     """Write the page to `target`."""
-    page = render("page.html", title=title, sections=sections, data_url=_data_url)
+    page = _render("page.html", title=title, sections=sections, data_url=_data_url, html_table=html_table)
     require_page_path(target)
     try:
         target.write_text(page, encoding="utf-8")
@@ -54,23 +39,19 @@ def write_page(target: Path, title: str, sections: Sequence[Section]) -> None:
         raise InputError(f"cannot write {target}: {error.strerror or error}") from None
 
 
-def render(template: str, **values: object) -> str:
+def _render(template: str, **values: object) -> str:
     """Fill a template. Every value in it stays text: markup is escaped and control characters spelt out."""
-    import jinja2
-
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("anchorjax.report"),
         autoescape=True,
         trim_blocks=True,
-        finalize=lambda value: printable(str(value)),
+        finalize=lambda value: value if hasattr(value, "__html__") else printable(str(value)),
     )
     return environment.get_template(template).render(values)
 
 
-def _data_url(figure: "Figure") -> str:
+def _data_url(figure: Figure) -> str:
     """Return a figure as an SVG image, whose text the browser sets: it has fonts for every script."""
-    import matplotlib
-
     svg = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "page"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -1,25 +1,25 @@
 """The output of `fit` and `check` in a terminal. Nothing is wrapped, so the text to paste stays whole."""
 
+from anchorjax.base.text import table
+from anchorjax.fitting.reports import FitReport
+from anchorjax.fitting.results import Fit
 from anchorjax.report import wording
-from anchorjax.report.text import table
-from anchorjax.results import Fit
-from anchorjax.reviews import Review
 
 _MOST_CLASSES = 8
 
 
-def review_text(review: Review) -> str:
+def fit_text(report: FitReport) -> str:
     """Return the scores, who is served badly, the verdict, and the text to paste or the change made."""
-    hidden = [f"  {line}" for line in wording.hidden_classes(review, _MOST_CLASSES)]
+    hidden = [f"  {line}" for line in wording.hidden_classes(report, _MOST_CLASSES)]
     paragraphs = [
-        wording.assumptions(review.problem),
-        [*table(wording.score_rows(review.result)), f"  {wording.objective_note(review.problem)}"],
-        wording.ceiling_lines(review),
-        [*table(wording.service_rows(review, _MOST_CLASSES)), *hidden],
-        wording.losses(review),
-        [f"Verdict: {review.verdict}"] if review.verdict else [],
-        wording.group_lines(review.result),
+        wording.assumptions(report.problem),
+        [*table(report.result.score_rows()), f"  {wording.objective_note(report.problem)}"],
+        wording.ceiling_lines(report),
+        [*table(wording.service_rows(report, _MOST_CLASSES)), *hidden],
+        wording.losses(report),
+        [f"Verdict: {report.verdict}"] if report.verdict else [],
+        wording.group_lines(report.result),
     ]
-    if isinstance(review.result, Fit):
-        paragraphs += wording.outcome(review)
+    if isinstance(report.result, Fit):
+        paragraphs += wording.outcome(report)
     return wording.joined(paragraphs)

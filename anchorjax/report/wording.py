@@ -1,24 +1,17 @@
-"""A review in words and rows of cells, which the terminal and the page both show."""
+"""A report in words and rows of cells, which the terminal and the page both show."""
 
 import math
 from collections.abc import Iterable, Sequence
 
-from anchorjax.breakdowns import Served
-from anchorjax.configs.paste import pairs, paste
-from anchorjax.problem import Problem
-from anchorjax.report.page import Rows
-from anchorjax.report.text import count, printable
-from anchorjax.results import Assessment, Check, Fit, Refinement
-from anchorjax.reviews import Review
+from anchorjax.base.text import Rows, count, pairs, printable
+from anchorjax.configs.paste import paste
+from anchorjax.fitting.breakdowns import Served
+from anchorjax.fitting.problem import Problem
+from anchorjax.fitting.reports import FitReport
+from anchorjax.fitting.results import Check, Fit
 from anchorjax.search.device import device_name
 
 _MATCHES = {"iou": "IoU", "ratio": "side ratio"}
-_SHARES = {
-    "mean_iou": "Mean IoU",
-    "recall": "Recall at IoU 0.5",
-    "ratio_fitness": "Ratio fitness",
-    "best_possible_recall": "Best possible recall",
-}
 
 
 def joined(paragraphs: Iterable[Sequence[str]]) -> str:
@@ -49,46 +42,11 @@ def assumptions(problem: Problem) -> list[str]:
     return [*lines, *detector.notes]
 
 
-def _columns(result: Assessment) -> dict[str, Assessment]:
-    """Return a result and what it should be compared with, by name."""
-    if isinstance(result, Refinement):
-        return {"start": result.start, "refined": result}
-    if type(result) not in (Check, Fit):
-        return {"score": result}
-    assert isinstance(result, Check)
-    detector = result.setting.detector
-    present = "stock" if detector.is_stock else "present"
-    if not isinstance(result, Fit):
-        return {present: result}
-    before = {present: result.baseline} if result.baseline else {}
-    return before | {detector.start_name: result.start, "refined": result}
-
-
-def score_rows(result: Assessment) -> Rows:
-    """Return the scores of the present anchors, the start and the fit, side by side under a header."""
-    columns = _columns(result)
-    each = columns.values()
-    rows = [["", *columns], ["Objective*", *(f"{a.score:.4f}" for a in each)]]
-    rows += [[title, *(f"{getattr(a.metrics, name):.2%}" for a in each)] for name, title in _SHARES.items()]
-    rows.append(["Anchors per box", *(f"{a.metrics.anchors_per_box:.2f}" for a in each)])
-    for index, level in enumerate(result.levels):
-        rows.append([f"Boxes on stride {level.stride}", *(f"{a.levels[index].boxes:,}" for a in each)])
-    return rows
-
-
-def anchor_rows(result: Assessment) -> Rows:
-    """Return the anchors of each level under a header."""
-    levels = {f"stride {level.stride}": level.anchors for level in result.levels} or {"all": result.anchors}
-    # The sides of an SSD's anchors are not rounded, as its config does not hold them.
-    rows = [[name, pairs(wh.round(2) if result.levels else wh, " ")] for name, wh in levels.items()]
-    return [["level", "anchors (width,height)"], *rows]
-
-
-def ceiling_lines(review: Review) -> list[str]:
+def ceiling_lines(report: FitReport) -> list[str]:
     """Return sentences on how far the fit is from the best that is possible, if that was asked."""
-    if (standing := review.standing) is None:
+    if (standing := report.standing) is None:
         return []
-    result, problem = review.result, review.problem
+    result, problem = report.result, report.problem
     reached, bound = result.metrics.mean_iou, math.ceil(standing.ceiling * 1e4) / 1e4
     lines = [
         f"Ceiling: no {count(len(result.anchors), 'anchor')} can exceed a mean IoU of {bound:.2%} on these "
@@ -96,7 +54,7 @@ def ceiling_lines(review: Review) -> list[str]:
     ]
     if standing.gain_won is not None:
         won = f"won {standing.gain_won:.0%}" if standing.gain_won > 0 else "won none"
-        lines.append(f"It has {won} of the possible gain over the {next(iter(_columns(result)))} anchors.")
+        lines.append(f"It has {won} of the possible gain over the {next(iter(result.compared()))} anchors.")
     if len(result.levels) > 1:
         ranges = "The levels' ranges" + (" and the pins" if getattr(problem.detector, "pinned", ()) else "")
         lines.append(
@@ -118,9 +76,9 @@ def objective_note(problem: Problem) -> str:
     return note + (", weighted" if problem.boxes.weights is not None else "")
 
 
-def service_rows(review: Review, most_classes: int | None = None) -> Rows:
+def service_rows(report: FitReport, most_classes: int | None = None) -> Rows:
     """Return the scores by shape, level and class under a header, the worst classes first."""
-    found, before = review.breakdown, review.before
+    found, before = report.breakdown, report.before
     classes = (
         sorted(found.classes, key=lambda part: part.mean_iou)[:most_classes] if len(found.classes) > 1 else []
     )
@@ -144,9 +102,9 @@ def service_rows(review: Review, most_classes: int | None = None) -> Rows:
     ]
 
 
-def hidden_classes(review: Review, most_classes: int) -> list[str]:
+def hidden_classes(report: FitReport, most_classes: int) -> list[str]:
     """Return a line on the classes that `service_rows` leaves out, if there are any."""
-    hidden = len(review.breakdown.classes) - most_classes
+    hidden = len(report.breakdown.classes) - most_classes
     return [f"and {hidden:,} classes that are served better: see --json"] if hidden > 0 else []
 
 
@@ -163,31 +121,31 @@ def group_lines(result: Check) -> list[str]:
     ]
 
 
-def outcome(review: Review) -> tuple[list[str], list[str], list[str]]:
+def outcome(report: FitReport) -> tuple[list[str], list[str], list[str]]:
     """Return the lines that lead in, the text to paste or the change that was made, and notes on it."""
-    if written := review.written:
+    if written := report.written:
         kept = f"; the old values are in {written.backup}" if written.backup else ""
         return (
             [f"Wrote {written.path}{kept}{':' if written.diff else ', with the anchors that it had.'}"],
             written.diff.expandtabs().splitlines(),
             list(written.notes),
         )
-    where, text, notes = paste(review.result)
-    if review.verdict and review.verdict.verdict == "keep":
+    where, text, notes = paste(report.result)
+    if report.verdict and report.verdict.verdict == "keep":
         where = f"If you want the fitted anchors all the same, {where[0].lower()}{where[1:]}"
-    withheld = f"{review.withheld} was not written, as the verdict is keep; --force writes it."
-    return [*([withheld] if review.withheld else []), f"{where}:"], text.splitlines(), list(notes)
+    withheld = f"{report.withheld} was not written, as the verdict is keep; --force writes it."
+    return [*([withheld] if report.withheld else []), f"{where}:"], text.splitlines(), list(notes)
 
 
-def losses(review: Review) -> list[str]:
+def losses(report: FitReport) -> list[str]:
     """Return sentences on the boxes that no anchors would save."""
-    found, lines = review.breakdown, []
-    if found.discarded and review.result.levels:
+    found, lines = report.breakdown, []
+    if found.discarded and report.result.levels:
         lines.append(
             f"The trainer will discard {count(found.discarded, 'box', 'boxes')} as too small or too thin."
         )
     if found.crowded_out:
-        share = found.crowded_out / review.result.boxes
+        share = found.crowded_out / report.result.boxes
         lines.append(
             f"Boxes that lose their cell and anchor to another: {found.crowded_out:,} ({share:.1%})."
         )

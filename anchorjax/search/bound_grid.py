@@ -71,9 +71,13 @@ class NodeGrid:
     """
 
     def __init__(self, points: Points, lines: Lines) -> None:
-        self._weights, self._lines = points.weights, lines
-        self._axes = list(map(_axis, points.logs, lines))
+        self._weights = points.weights
+        self._axes = list(map(_axis, points.logs, lines, strict=True))
         self.table = self._spread(points.weights)
+
+    @property
+    def _lines(self) -> Lines:
+        return [axis.lines for axis in self._axes]
 
     @cached_property
     def nodes(self) -> Points:

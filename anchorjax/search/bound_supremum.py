@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from anchorjax.geometry import shape_iou_of
+from anchorjax.ops.geometry import shape_iou_of
 from anchorjax.search.bound_grid import BEND
 from anchorjax.search.device import map_rows, on_cpu
 from anchorjax.search.points import Points

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from anchorjax.geometry import LARGEST_SIDE, exceeds, reaches
+from anchorjax.ops.geometry import LARGEST_SIDE, exceeds, reaches
 from anchorjax.search.device import as_arguments, chunk_length, fetch_each, fold_rows, on_cpu, row_width
 from anchorjax.search.objective import THRESHOLDS, Goal, ratios
 from anchorjax.search.space import Boxes, Space

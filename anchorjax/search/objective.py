@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float
 
-from anchorjax.checks import as_real
-from anchorjax.errors import InputError, require_choice
-from anchorjax.geometry import exceeds, reaches, shape_iou_of, side_ratio_of, sides_of
-from anchorjax.kernels.arguments import as_float, as_pairs
+from anchorjax.base.arguments import as_real
+from anchorjax.base.errors import InputError, require_choice
+from anchorjax.ops.arguments import as_float, as_pairs
+from anchorjax.ops.geometry import exceeds, reaches, shape_iou_of, side_ratio_of, sides_of
 from anchorjax.search.space import Boxes, Sides, Space
 
 THRESHOLDS = {"iou": 0.5, "ratio": 0.25}

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from anchorjax.checks import count_twins
-from anchorjax.detectors.wiring import Generator, Wiring
-from anchorjax.geometry import placed_iou_of
+from anchorjax.base.arguments import count_twins
+from anchorjax.ops.geometry import placed_iou_of
+from anchorjax.search.parametrisation import Generator, Parametrisation
 from anchorjax.search.sampling import sample
 from anchorjax.search.space import LANES, Boxes, Sides, cell_counts
 
@@ -49,31 +49,28 @@ class Placed:
     aspects: Any
 
     @classmethod
-    def of(cls, wiring: Wiring, generator: Generator) -> Self:
-        """Return the space of a detector's knobs."""
-        knobs, terms = wiring.knobs, wiring.terms()
-        powers, floors = np.zeros((len(terms), len(knobs))), np.eye(len(knobs))
+    def of(cls, parametrisation: Parametrisation, generator: Generator) -> Self:
+        """Return the space of a detector's parameters."""
+        parameters, terms = parametrisation.parameters, parametrisation.terms()
+        powers, floors = np.zeros((len(terms), len(parameters))), np.eye(len(parameters))
         for row, term in zip(powers, terms, strict=True):
-            row[term.knob] = term.power
-        for index, knob in enumerate(knobs):
-            if knob.above is not None:
-                floors[index] += _RISE * floors[knob.above]
+            row[term.parameter] = term.power
+        for index, parameter in enumerate(parameters):
+            if parameter.above is not None:
+                floors[index] += _RISE * floors[parameter.above]
         levels = np.repeat(np.arange(len(generator.counts), dtype=np.int32), generator.counts)
-        usual, least, most, aspects = np.array([knob[:4] for knob in knobs], float).T
+        usual, least, most, aspects = np.array([parameter[:4] for parameter in parameters], float).T
         factors, bounds = np.array([term.factor for term in terms], float), np.stack([least, most], axis=1)
         return cls(generator, levels, levels < 0, powers, factors, bounds, floors, usual, aspects)
 
     def values(self, parameters: Any) -> Any:
         """Return the generator's sizes and ratios, in one flat array."""
-        return self.factors * parameters[np.abs(self.powers).argmax(axis=1)] ** self.powers.sum(axis=1)
+        picked, power = (abs(self.powers) * parameters[None]).sum(axis=1), self.powers.sum(axis=1)
+        return self.factors * (picked * (power > 0) + (power <= 0)) / (picked * (power < 0) + (power >= 0))
 
     def anchors(self, parameters: Array) -> Array:
         """Return the shapes of one cell of each level."""
-        picked = jnp.where(self.powers != 0, parameters[None], 0).sum(axis=1)
-        power = self.powers.sum(axis=1)
-        return self.generator(
-            self.factors * jnp.where(power > 0, picked, 1) / jnp.where(power < 0, picked, 1)
-        )
+        return self.generator(self.values(parameters))
 
     def listed(self, parameters: np.ndarray) -> np.ndarray:
         """Return the anchors to two decimals, by area within each level."""

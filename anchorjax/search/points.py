@@ -1,11 +1,10 @@
 """Weighted sizes as points in the plane of (log w, log h), for work on the host. It needs no JAX."""
 
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from anchorjax.search.space import Boxes
+lazy from anchorjax.search.space import Boxes
 
 _REACH = 20.0  # Of a log side from the middle one, so that a float32 holds every area.
 
@@ -22,14 +21,14 @@ class Points(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def of(cls, boxes: "Boxes", origin: np.ndarray | None = None) -> Self:
+    def of(cls, boxes: Boxes, origin: np.ndarray | None = None) -> Self:
         """Return boxes around an origin. Scaling an axis changes no IoU, and clipping lowers none."""
         weights = np.ones(len(boxes.w)) if boxes.weights is None else boxes.weights.astype(float)
         w, h, weights = (column[weights > 0] for column in (boxes.w, boxes.h, weights))
         logs = np.log([w, h], dtype=float) - (typical_logs(w, h) if origin is None else origin)
         return cls(logs.clip(-_REACH, _REACH, out=logs), weights / weights.sum())
 
-    def distinct(self) -> "Points":
+    def distinct(self) -> Points:
         """Return each size once, with the weight of all its copies."""
         sizes, index = np.unique(self.logs[0] + 1j * self.logs[1], return_inverse=True)
         return Points(np.stack([sizes.real, sizes.imag]), np.bincount(index, self.weights))

@@ -5,32 +5,35 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
-from anchorjax.geometry import LARGEST_SIDE
+from anchorjax.ops.geometry import LARGEST_SIDE
 from anchorjax.search.space import Boxes
 from anchorjax.search.summary import size_keys
 
 MOST_SEARCHED = 1 << 17  # A sample this large gives any mean score to about 0.0005.
-_CHUNK = 1 << 18
 
 
 def thinned(boxes: Boxes) -> Boxes:
     """Return at most `MOST_SEARCHED` boxes that stand for all."""
-    if len(boxes.w) <= MOST_SEARCHED:
-        return boxes
-    return boxes._replace(weights=None).take(even_picks(boxes, MOST_SEARCHED))
+    return boxes if len(boxes.w) <= MOST_SEARCHED else even_sample(boxes, MOST_SEARCHED)[0]
 
 
-def even_picks(boxes: Boxes, count: int) -> np.ndarray:
+def even_sample(boxes: Boxes, count: int) -> tuple[Boxes, np.ndarray]:
+    """Return `count` boxes of equal weight that stand for all, and their rising rows."""
+    picks = _even_picks(boxes, count)
+    return boxes._replace(weights=None).take(picks), picks
+
+
+def _even_picks(boxes: Boxes, count: int) -> np.ndarray:
     """Return the rising rows of `count` boxes: one from each stretch of equal weight."""
     places = (np.arange(count) + np.random.default_rng(0).random(count)) / count
     if boxes.weights is None:
         return (places * len(boxes.w)).astype(np.intp)
-    places, picks = places * boxes.total_weight(), []
-    for start in range(0, len(boxes.w), _CHUNK):
-        below = np.cumsum(boxes.weights[start : start + _CHUNK], dtype=float)
+    places, picks, start = places * boxes.total_weight(), [], 0
+    for chunk in boxes.chunks():
+        below = np.cumsum(chunk.weights, dtype=float)
         here, later = np.split(places, [np.searchsorted(places, below[-1])])
         picks.append(start + np.searchsorted(below, here, side="right"))
-        places = later - below[-1]
+        places, start = later - below[-1], start + len(below)
     return np.concatenate(picks)
 
 

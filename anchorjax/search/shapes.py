@@ -8,8 +8,8 @@ import jax
 import numpy as np
 from jax import Array
 
-from anchorjax.checks import APART
-from anchorjax.geometry import LARGEST_SIDE, SMALLEST_SIDE
+from anchorjax.base.arguments import APART
+from anchorjax.ops.geometry import LARGEST_SIDE, SMALLEST_SIDE
 from anchorjax.search import kmeans
 from anchorjax.search.objective import shape_ious
 from anchorjax.search.space import LANES, Boxes, Sides, cell_counts

@@ -54,7 +54,7 @@ class Boxes(NamedTuple):
         return self._replace(w=self.w * across, h=self.h * down)
 
     @staticmethod
-    def joined(parts: "Sequence[Boxes]") -> "Boxes":
+    def joined(parts: Sequence[Boxes]) -> Boxes:
         """Return the boxes of all the parts, which must all have weights or all have none."""
         return jax.tree.map(lambda *columns: np.concatenate(columns), *parts)
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anchorjax.checks import as_sizes, as_weights, as_whole
-from anchorjax.geometry import LARGEST_SIDE, SMALLEST_SIDE
+from anchorjax.base.arguments import as_sizes, as_weights, as_whole
+from anchorjax.ops.geometry import LARGEST_SIDE, SMALLEST_SIDE
 from anchorjax.search.space import Boxes
 
 _BINS_PER_E = 184  # Bins are 0.5% wide.

@@ -8,9 +8,9 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from anchorjax.errors import InputError
-from anchorjax.geometry import LARGEST_LOG_SIZE, safe_divide
-from anchorjax.kernels.arguments import as_array, as_float, require_positive
+from anchorjax.base.errors import InputError
+from anchorjax.ops.arguments import as_array, as_float, require_positive
+from anchorjax.ops.geometry import LARGEST_LOG_SIZE, safe_divide
 from anchorjax.ssd.parameters import PRIOR_SCALING
 
 

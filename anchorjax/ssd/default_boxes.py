@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float
 
-from anchorjax.errors import InputError
-from anchorjax.geometry import convert_boxes
-from anchorjax.kernels.arguments import as_array, as_float, require_positive
-from anchorjax.kernels.tiling import tile
+from anchorjax.base.errors import InputError
+from anchorjax.ops.arguments import as_array, as_float, require_positive
+from anchorjax.ops.geometry import convert_boxes
+from anchorjax.ops.tiling import tile
 from anchorjax.ssd.parameters import Parameters, preset
 
 
@@ -58,8 +58,8 @@ def priors(parameters: str | Parameters = "ssd300") -> Float[Array, "priors 4"]:
 
 @partial(jax.jit, static_argnums=0)
 def _priors(parameters: Parameters) -> Array:
-    shapes = map(cell_shapes, parameters.sizes, parameters.ratios)
-    boxes = jnp.concatenate(list(map(tile, parameters.grids, shapes)))
+    shapes = map(cell_shapes, parameters.sizes, parameters.ratios, strict=True)
+    boxes = jnp.concatenate(list(map(tile, parameters.grids, shapes, strict=True)))
     boxes /= jnp.array([parameters.image_size_wh * 2])
     if parameters.clip == "corners":
         return convert_boxes(jnp.clip(convert_boxes(boxes, "cxcywh", "xyxy"), 0, 1), "xyxy", "cxcywh")

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.errors import InputError
-from anchorjax.geometry import convert_boxes, iou_of, reaches
-from anchorjax.kernels.arguments import as_array, as_boxes, as_float, per_box, require_labels
-from anchorjax.kernels.loops import first_largest, loop_over_images, over_images
-from anchorjax.kernels.padding import usable_boxes, used_length
+from anchorjax.base.errors import InputError
+from anchorjax.ops.arguments import as_array, as_boxes, as_float, per_box, require_labels
+from anchorjax.ops.geometry import convert_boxes, iou_of, reaches
+from anchorjax.ops.loops import first_largest, loop_over_images, over_images
+from anchorjax.ops.padding import usable_boxes, used_length
 from anchorjax.ssd.coding import as_scaling, encode
 from anchorjax.ssd.parameters import PRIOR_SCALING
 

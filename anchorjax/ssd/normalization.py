@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.errors import InputError
-from anchorjax.kernels.arguments import as_array, as_float
+from anchorjax.base.errors import InputError
+from anchorjax.ops.arguments import as_array, as_float
 
 EPSILON = 1e-10  # Under the root, as in Caffe.
 

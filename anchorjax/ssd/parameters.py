@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from anchorjax.errors import InputError, require_choice
-from anchorjax.grid import Grid, make_grid, positive_numbers, positive_pair
-from anchorjax.resize import parse_size
+from anchorjax.base.errors import InputError, require_choice
+from anchorjax.base.grid import Grid, make_grid, positive_numbers, positive_pair
+from anchorjax.base.resize import parse_size
 
 PRIOR_SCALING = (0.1, 0.1, 0.2, 0.2)
 CLIPS = ("none", "corners", "sizes")

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float
 
-from anchorjax.errors import InputError
-from anchorjax.kernels.arguments import as_boxes, known, per_box
+from anchorjax.base.errors import InputError
+from anchorjax.ops.arguments import as_boxes, known, per_box
 from anchorjax.ssd.matching import as_priors, targets
 
 

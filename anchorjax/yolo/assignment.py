@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from anchorjax.errors import InputError
-from anchorjax.geometry import exceeds, shape_iou_of, side_ratio_of
-from anchorjax.grid import Grid, make_grid, positive_numbers
-from anchorjax.kernels.arguments import as_array, as_boxes, as_float, per_box, require_labels
-from anchorjax.kernels.loops import over_images
-from anchorjax.kernels.padding import usable_boxes
-from anchorjax.resize import Size, parse_size
+from anchorjax.base.errors import InputError
+from anchorjax.base.grid import Grid, make_grid, positive_numbers
+from anchorjax.base.resize import Size, parse_size
+from anchorjax.ops.arguments import as_array, as_boxes, as_float, per_box, require_labels
+from anchorjax.ops.geometry import exceeds, shape_iou_of, side_ratio_of
+from anchorjax.ops.loops import over_images
+from anchorjax.ops.padding import usable_boxes
 from anchorjax.yolo.coding import Style, as_anchors, choose_style
 from anchorjax.yolo.records import LevelTargets, Targets
 
@@ -77,7 +77,7 @@ def encode(
     styles = _level_styles(style, len(strides), scale_x_y, new_coords)
     width, height = parse_size(size)
     grids = (make_grid((width / stride, height / stride), (stride, stride), 0.5) for stride in strides)
-    levels = tuple(map(_Level, grids, styles, masks))
+    levels = tuple(map(_Level, grids, styles, masks, strict=True))
     return _encode(boxes, labels, mask, anchors, anchor_t if styles[0].by_ratio else iou_thresh, levels)
 
 

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.errors import InputError, require_choice
-from anchorjax.geometry import LARGEST_LOG_SIZE
-from anchorjax.grid import positive_numbers
-from anchorjax.kernels.arguments import as_array, as_float, require_positive
-from anchorjax.kernels.loops import unfused
+from anchorjax.base.errors import InputError, require_choice
+from anchorjax.base.grid import positive_numbers
+from anchorjax.ops.arguments import as_array, as_float, require_positive
+from anchorjax.ops.geometry import LARGEST_LOG_SIZE
+from anchorjax.ops.loops import unfused
 from anchorjax.yolo.heads import split_shape
 
 LEAST_SHARE = 1e-6  # How near to 0 or 1 a sigmoid is asked to come.

@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.geometry import exceeds, iou_of
-from anchorjax.kernels.loops import loop_over_images, over_images
-from anchorjax.kernels.padding import used_length
+from anchorjax.ops.geometry import exceeds, iou_of
+from anchorjax.ops.loops import loop_over_images, over_images
+from anchorjax.ops.padding import used_length
 from anchorjax.yolo.coding import corners_in_cells
 from anchorjax.yolo.losses import Loss, bounded, by_slot, checked_heads, class_loss, cross_entropy
 from anchorjax.yolo.records import LevelTargets, Targets, at_cells, held_claims, holders

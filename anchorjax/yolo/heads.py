@@ -5,8 +5,8 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.errors import InputError
-from anchorjax.kernels.arguments import as_array
+from anchorjax.base.errors import InputError
+from anchorjax.ops.arguments import as_array
 
 
 def channels_last(raw: Any) -> Array:

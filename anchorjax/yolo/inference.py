@@ -10,11 +10,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.errors import InputError
-from anchorjax.kernels.arguments import as_array, as_boxes, as_float, require_positive
-from anchorjax.kernels.loops import over_images
-from anchorjax.kernels.suppression import Detections, as_size, nms
-from anchorjax.resize import Resize, Size, parse_size
+from anchorjax.base.errors import InputError
+from anchorjax.base.resize import Resize, Size, parse_size
+from anchorjax.ops.arguments import as_array, as_boxes, as_float, require_positive
+from anchorjax.ops.loops import over_images
+from anchorjax.ops.suppression import Detections, as_size, nms
 from anchorjax.yolo.coding import Decoded
 
 _FEW = 256  # Slots of one level.
@@ -47,7 +47,7 @@ class _Slots(NamedTuple):
     numbers: Array
 
     @classmethod
-    def of(cls, level: Decoded, first: int) -> "_Slots":
+    def of(cls, level: Decoded, first: int) -> _Slots:
         """Return a level's slots, numbered from `first`. Without classes, objectness is the score."""
         scores = level.scores if level.scores.shape[-1] else level.objectness[..., None]
         shape = (*scores.shape[:-4], math.prod(scores.shape[-4:-1]))
@@ -55,7 +55,7 @@ class _Slots(NamedTuple):
         numbers = jnp.broadcast_to(first + jnp.arange(shape[-1]), shape)
         return cls(level.boxes.reshape(*shape, 4), scores, scores.max(axis=-1), numbers)
 
-    def shortlisted(self, floor: Array) -> "_Slots":
+    def shortlisted(self, floor: Array) -> _Slots:
         """Return the best slots. Of equal ones the first stays first."""
         passing = jnp.where(self.best > floor, self.best, -jnp.inf)
         _, rows = jax.lax.top_k(passing, min(_FEW, passing.shape[-1]))
@@ -66,7 +66,7 @@ class _Slots(NamedTuple):
 @partial(jax.jit, static_argnames="size")
 def _detect(levels: tuple[Decoded, ...], floor: Array, iou_limit: Array, size: int) -> Detections:
     *firsts, total = accumulate((math.prod(level.objectness.shape[-3:]) for level in levels), initial=0)
-    slots = list(map(_Slots.of, levels, firsts))
+    slots = list(map(_Slots.of, levels, firsts, strict=True))
 
     def among(slots: list[_Slots]) -> Detections:
         columns = zip(*((s.boxes, s.best, s.scores.argmax(axis=-1), s.numbers) for s in slots), strict=True)

@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.errors import InputError
-from anchorjax.geometry import FARTHEST
-from anchorjax.kernels.arguments import as_array, as_float, require_labels
+from anchorjax.base.arguments import FARTHEST
+from anchorjax.base.errors import InputError
+from anchorjax.ops.arguments import as_array, as_float, require_labels
 from anchorjax.yolo.coding import Style
 from anchorjax.yolo.records import LevelTargets, Targets
 

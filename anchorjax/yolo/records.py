@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.grid import Grid
-from anchorjax.kernels.loops import over_images
+from anchorjax.base.grid import Grid
+from anchorjax.ops.loops import over_images
 from anchorjax.yolo.coding import Style
 
 

@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from anchorjax.errors import InputError
-from anchorjax.geometry import convert_boxes, iou_of
-from anchorjax.kernels.arguments import as_array
-from anchorjax.kernels.loops import over_images, sum_over_masked, unfused
+from anchorjax.base.errors import InputError
+from anchorjax.ops.arguments import as_array
+from anchorjax.ops.geometry import convert_boxes, iou_of
+from anchorjax.ops.loops import over_images, sum_over_masked, unfused
 from anchorjax.yolo.coding import Style
 from anchorjax.yolo.losses import Loss, bounded, by_slot, checked_heads, class_loss, softplus
 from anchorjax.yolo.records import LevelTargets, Targets, held_claims, logits_at_cells

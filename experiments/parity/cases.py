@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import anchorjax as aj
-from anchorjax.kernels.padding import Padded, pad
+from anchorjax.labels.resizing import box_sizes, label_scale
+from anchorjax.ops.padding import Padded, pad
 
 CLASSES = 20
 
@@ -44,8 +45,8 @@ def real_boxes(path: str, images: int, rng: np.random.Generator) -> Padded:
     """Return the normalised boxes of some images of a data set."""
     data = aj.load(path)
     stretch = aj.Resize("stretch", (1, 1))
-    stretch.box_sizes(data)  # Refuses images of unknown size.
-    boxes = data.boxes_xyxy * np.tile(stretch.label_scale(data), 2)[data.image_index]
+    box_sizes(data, stretch)  # Refuses images of unknown size.
+    boxes = data.boxes_xyxy * np.tile(label_scale(data, stretch), 2)[data.image_index]
     chosen = rng.permutation(np.unique(data.image_index))[:images]
     rows = [np.flatnonzero(data.image_index == image) for image in np.resize(chosen, images)]
     image_index, picked = np.repeat(np.arange(images), list(map(len, rows))), np.concatenate(rows)

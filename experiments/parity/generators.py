@@ -14,7 +14,7 @@ from torchvision.models.detection.image_list import ImageList
 
 import anchorjax as aj
 from anchorjax import pyramid, ssd, yolo
-from anchorjax.kernels.padding import Padded
+from anchorjax.ops.padding import Padded
 from experiments.parity.cases import Case
 
 mmdet = importlib.import_module("mmdet.models.task_modules.prior_generators")

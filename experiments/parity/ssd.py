@@ -15,7 +15,7 @@ from torchvision.ops import box_iou
 
 import anchorjax as aj
 from anchorjax import ssd
-from anchorjax.kernels.padding import Padded
+from anchorjax.ops.padding import Padded
 from experiments.parity.cases import CLASSES, Case
 
 SCALING = (0.1, 0.125, 0.2, 0.25)  # Unequal, so that a swapped axis shows.

@@ -13,7 +13,7 @@ from yolov5.utils.general import non_max_suppression, scale_boxes
 from yolov5.utils.loss import ComputeLoss
 
 from anchorjax import yolo
-from anchorjax.kernels.padding import Padded
+from anchorjax.ops.padding import Padded
 from experiments.parity.cases import CLASSES, Case
 
 # Sides that are powers of two: the peer takes normalised boxes, and so sees exactly the numbers that we do.

@@ -77,7 +77,7 @@ def _export(data: ImageSet, folder: Path, epochs: int) -> None:
         yaml.dump(settings, folder / target)
 
 
-def _written(result: "aj.Check", target: Path) -> tuple[list[str], list[list[float]]]:
+def _written(result: aj.Check, target: Path) -> tuple[list[str], list[list[float]]]:
     """Write a result's anchors into a copy of the YAML. Return the flags that anchorjax prints, and them."""
     target.unlink(missing_ok=True)
     advice = write_config(result, target).notes[0]

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import random
-from dataclasses import replace
 from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
@@ -11,14 +10,13 @@ from typing import Any
 import numpy as np
 
 import anchorjax as aj
-from anchorjax.detectors.yolo import Floor
 from experiments.measure import keep_peers_offline
 from experiments.training.runs import RULES
 
 MAIN = ("stock", "autoanchor", "free", "default")
 
 
-def choose(labels: "aj.Dataset", size: int, *, variants: bool = True) -> dict[str, dict[str, Any]]:
+def choose(labels: aj.Dataset, size: int, *, variants: bool = True) -> dict[str, dict[str, Any]]:
     """Return, by rule and policy, the anchors, their mean IoU, and the verdict on replacing them.
 
     AutoAnchor is among the policies only where the `yolov5` package is installed.
@@ -36,7 +34,7 @@ def choose(labels: "aj.Dataset", size: int, *, variants: bool = True) -> dict[st
     return chosen
 
 
-def _describe(labels: "aj.Dataset", model: aj.Yolo, size: int, anchors: np.ndarray) -> dict[str, Any]:
+def _describe(labels: aj.Dataset, model: aj.Yolo, size: int, anchors: np.ndarray) -> dict[str, Any]:
     verdict = aj.verdict(labels, model, size=size, anchors=anchors)
     return {
         "anchors": np.round(np.asarray(anchors, float), 2).tolist(),
@@ -46,10 +44,9 @@ def _describe(labels: "aj.Dataset", model: aj.Yolo, size: int, anchors: np.ndarr
     }
 
 
-def _variants(labels: "aj.Dataset", model: aj.Yolo, size: int) -> dict[str, np.ndarray]:
+def _variants(labels: aj.Dataset, model: aj.Yolo, size: int) -> dict[str, np.ndarray]:
     """Return the fits that differ from the default in one choice each."""
     changes = {
-        **{f"floor-{cells}": {"model": replace(model, floor=Floor(cells, cells))} for cells in (1, 2, 3, 4)},
         "jitter-0": {"scale_jitter": 0},
         "recall-1": {"recall_weight": 1},
         "other-match": {"objective": "iou" if model.objective == "ratio" else "ratio"},
@@ -65,7 +62,7 @@ def _drifts(anchors: np.ndarray, model: aj.Yolo) -> dict[str, np.ndarray]:
     return {f"drift-{reach}": model.space().settle(anchors * np.exp(reach * noise)) for reach in (0.3, 0.6)}
 
 
-def autoanchor(labels: "aj.Dataset", size: int, seed: int = 0) -> np.ndarray:
+def autoanchor(labels: aj.Dataset, size: int, seed: int = 0) -> np.ndarray:
     """Return the anchors that YOLOv5's own check leaves in a stock model: new ones, or still the stock."""
     keep_peers_offline()
     import torch

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import anchorjax as aj
+from anchorjax.fitting.verdicts import LEAST_GAIN
 from experiments.measure import print_table
 from experiments.training.policies import MAIN
 from experiments.training.runs import RECIPES, RULES, Recipe, define, parser_for
@@ -156,7 +157,9 @@ def _ground(choice: dict[str, Any]) -> str:
     """Return the one of `_GROUNDS` on which the verdict judged a set of anchors."""
     if (gain := choice["gain"]) is None:
         return _GROUNDS[4]
-    return _GROUNDS[3 if choice["verdict"] == "keep" and gain > 0.1 else np.digitize(gain, (0.05, 0.1))]
+    return _GROUNDS[
+        3 if choice["verdict"] == "keep" and gain > LEAST_GAIN else np.digitize(gain, (0.05, LEAST_GAIN))
+    ]
 
 
 def threshold_rows(cells: Cells) -> Iterator[tuple[object, ...]]:

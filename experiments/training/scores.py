@@ -22,7 +22,7 @@ class Found(NamedTuple):
     labels: np.ndarray
 
     @classmethod
-    def truth(cls, boxes: np.ndarray, labels: np.ndarray, mask: np.ndarray) -> "Found":
+    def truth(cls, boxes: np.ndarray, labels: np.ndarray, mask: np.ndarray) -> Found:
         """Return padded labels in this form."""
         return cls(boxes, np.ones(mask.shape), np.where(mask, labels, -1))
 

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 import anchorjax as aj
+from anchorjax.labels.resizing import box_sizes, label_scale
 from experiments.training import scenes
 
 GREY = 114
@@ -74,7 +75,7 @@ class Packed:
         parts = (np.int64(self.size), self.boxes, self.labels, self.files)
         return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:12]
 
-    def training_labels(self) -> "aj.Dataset":
+    def training_labels(self) -> aj.Dataset:
         """Return the boxes of the training split, which are all that anchors may be fitted to."""
         images, slots = np.nonzero(self.mask[: self.training_images])
         boxes, size = self.boxes[images, slots], (self.size, self.size)
@@ -110,7 +111,7 @@ class Packed:
             )
 
 
-def pack_photographs(data: "aj.Dataset", folder: Path, size: int) -> Packed:
+def pack_photographs(data: aj.Dataset, folder: Path, size: int) -> Packed:
     """Pack labelled images, found by name anywhere under `folder`, in a shuffled order that is fixed."""
     known = Image.registered_extensions()
     paths = {path.stem: path for path in sorted(folder.rglob("*")) if path.suffix.lower() in known}
@@ -126,7 +127,7 @@ def pack_photographs(data: "aj.Dataset", folder: Path, size: int) -> Packed:
     return Packed(size, data.class_names, *padded, np.frombuffer(b"".join(files), np.uint8), ends)
 
 
-def pack_scenes(data: "aj.Dataset", size: int, count: int) -> Packed:
+def pack_scenes(data: aj.Dataset, size: int, count: int) -> Packed:
     """Lay out `count` scenes from a label set. The held-out scenes come from images of their own."""
     rng = np.random.default_rng(0)
     padded = aj.yolo.pad(_letterboxed(data, scenes.SOURCE_INPUT), data.class_index, data.image_index)
@@ -147,7 +148,7 @@ def _training_count(images: int) -> int:
     return images - max(round(images * _HELD_OUT_SHARE), 1)
 
 
-def _letterboxed(data: "aj.Dataset", size: int) -> np.ndarray:
+def _letterboxed(data: aj.Dataset, size: int) -> np.ndarray:
     resize = aj.Resize("letterbox", (size, size))
-    resize.box_sizes(data)  # Refuses labels whose image sizes are unknown.
-    return (data.boxes_xyxy * np.tile(resize.label_scale(data), 2)[data.image_index]).clip(0, size)
+    box_sizes(data, resize)  # Refuses labels whose image sizes are unknown.
+    return (data.boxes_xyxy * np.tile(label_scale(data, resize), 2)[data.image_index]).clip(0, size)

@@ -50,7 +50,7 @@ def test_check_scores_the_anchors_given(run, labels):
     assert "levels" not in record
 
 
-def test_unequal_present_anchors(run, labels):
+def test_unequal_current_anchors(run, labels):
     flags = "--model", "yolov3", "--per-level", "2,2,1", "--anchors", "9,9 20,20 40,40 60,60 99,99", "--json"
     assert [len(level["anchors"]) for level in json.loads(run("check", labels, *flags).stdout)["levels"]] == [
         2,

@@ -34,11 +34,12 @@ def test_the_cache_survives_company_and_damage(labels, tmp_path):
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:100])
     assert finish(start(labels, tmp_path)) == first == second
-    # Only slow labels leave time to compile the fit's other programs, so those may not be read again.
-    assert min(entry.stat().st_size for entry in tmp_path.rglob("jit__score-*-cache")) > 100
+    assert not list(tmp_path.rglob("jit_*-cache"))
+    assert finish(start(labels, tmp_path)) == first
+    assert min(entry.stat().st_size for entry in tmp_path.rglob("jit_*-cache")) > 100
 
 
-def test_an_error_in_the_labels_crosses_from_the_reader(tmp_path):
+def test_an_error_in_the_labels_is_one_message(tmp_path):
     (tmp_path / "cut.json").write_text('{"images": [], "annotations": [{"bbox": [1, 2')
     process = start(tmp_path / "cut.json", tmp_path)
     output, errors = process.communicate()

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from anchorjax.base.errors import InputError
 from anchorjax.configs.read import read_model
 from anchorjax.configs.write import check_writable, write_config
-from anchorjax.errors import InputError
 from tests.configs.models import SIX, result_for, saved, two_heads, yaml
 
 KINDS = {"my.cfg": two_heads(), "my.yaml": yaml(), "anchors.txt": f"{SIX}\n# A test model\n"}

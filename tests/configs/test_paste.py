@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from ruamel.yaml import YAML
 
+from anchorjax.base.errors import InputError
 from anchorjax.configs.paste import for_framework, paste
 from anchorjax.configs.read import read_model
-from anchorjax.detectors.presets import PLAIN_CLUSTERS, PRESETS
-from anchorjax.errors import InputError
+from anchorjax.frameworks.plain import CLUSTERS
+from anchorjax.frameworks.registry import PRESETS
 from tests.configs.models import HALVE, by_stride, darknet_reads, head, net, result_for, saved, two_heads
 
 
@@ -88,7 +89,7 @@ def test_only_the_framework_changes(preset, name, framework):
         (replace(PRESETS["yolov3"], counts=(2, 3, 4)), "mmdetection", "same number of anchors"),
         (PRESETS["yolov5-p6"], "keras-yolo3", "strides 8, 16, 32, 64"),
         (PRESETS["yolov3"], "region", "has one level"),
-        (PLAIN_CLUSTERS, "darknet", "plain clusters have no levels"),
+        (CLUSTERS, "darknet", "plain clusters have no levels"),
         (PRESETS["yolov3"], "caffe2", "must be one of darknet"),
     ],
 )

@@ -4,10 +4,10 @@ import stat
 
 import pytest
 
+from anchorjax.base.errors import InputError
 from anchorjax.configs.read import read_model
 from anchorjax.configs.write import check_writable, write_config
-from anchorjax.detectors.presets import PRESETS
-from anchorjax.errors import InputError
+from anchorjax.frameworks.registry import PRESETS
 from tests.configs.models import HALVE, by_stride, darknet_reads, head, net, result_for, saved, two_heads
 
 OLD = two_heads()

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import anchorjax as aj
+from anchorjax.base.grid import Grid
 from anchorjax.detectors.tiled import parse_rows
-from anchorjax.grid import Grid
 from tests import reference
 
 IMAGE = (500, 300)
@@ -202,7 +202,7 @@ def test_the_users_settings_are_the_baseline():
 
 
 def test_counts_change_only_when_asked():
-    assert len(aj.PRESETS["retinanet"].with_count(15).wiring().ratios[0]) == 5
+    assert len(aj.PRESETS["retinanet"].with_count(15).parametrisation().ratios[0]) == 5
     assert aj.PRESETS["ssd300"].with_count(5).space().generator.counts == (5,) * 6
 
 

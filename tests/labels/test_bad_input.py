@@ -4,7 +4,8 @@ import os
 import pytest
 
 from anchorjax import InputError
-from anchorjax.labels import files, load
+from anchorjax.base import files
+from anchorjax.labels import load
 from tests.labels.pieces import HEADER, ROW, bndbox, picture, voc
 
 TABLE = (HEADER + "a.jpg,640,480,cat,10,20,40,80\n" * 50).encode()
@@ -25,6 +26,8 @@ TABLE = (HEADER + "a.jpg,640,480,cat,10,20,40,80\n" * 50).encode()
         ("a.yaml", "nc: 80\nbackbone: []", "not a data set's file"),
         ("a.yaml", "train: nowhere/images", "train is nowhere/images"),
         ("a.json", '{"info": ' + "[" * 100_000, "nested past the limit"),
+        ("a.json", '{"info": ' + "[" * 257 + "]" * 257 + ', "annotations": []}', "nested past the limit"),
+        ("a.json", '{"info": "\\"' + "[" * 999 + '", "annotations": []}', "no boxes"),
         ("a.yaml", "train: " + "[" * 100_000, "nested past the limit"),
         ("a.yaml", "#" * (2 << 20), "larger than the limit"),
         ("a.xml", "<annotation>" + "<a>" * 300 + "</a>" * 300 + "</annotation>", "depth"),

@@ -9,9 +9,10 @@ import pytest
 
 import anchorjax as aj
 from anchorjax import InputError
+from anchorjax.base.resize import Resize
 from anchorjax.labels import load
 from anchorjax.labels.diagnosis import diagnose
-from anchorjax.resize import Resize
+from anchorjax.labels.resizing import box_sizes
 from experiments.label_writers import CLASSES, WRITERS, generate, write_pictures
 
 TEXT = [name for name in WRITERS if name != "parquet"]
@@ -37,7 +38,7 @@ def test_boxes_images_and_classes_come_back(name, images, tmp_path):
     boxes = np.array([box for image in images for box in image.boxes])
     for data in (load(path), load(tmp_path), load(path, format=NAMES.get(name, name))):
         assert data.format == NAMES.get(name, name)
-        pixels = Resize("none", (1, 1)).box_sizes(data)
+        pixels = box_sizes(data, Resize("none", (1, 1)))
         np.testing.assert_allclose(pixels, boxes[:, 3:] - boxes[:, 1:3], atol=2e-3)
         if name != "sizes":
             sizes = [(image.width, image.height) for image in images for _ in image.boxes]

@@ -74,7 +74,7 @@ def test_sweep_says_the_same_in_text_and_json(run, labels):
 
 @pytest.mark.parametrize("name", ["labels", "link.html", "model.yaml", "no/page.html", "folder.html"])
 def test_a_bad_path_is_refused_before_the_work(run, labels, tmp_path, monkeypatch, name):
-    monkeypatch.delattr(runtime, "prepare")
+    monkeypatch.delattr(runtime, "prepared")
     before = labels.read_bytes()
     (tmp_path / "link.html").symlink_to(labels)
     (tmp_path / "folder.html").mkdir()

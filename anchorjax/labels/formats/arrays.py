@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from anchorjax.errors import InputError, require_choice
+from anchorjax.base.errors import InputError, require_choice
+from anchorjax.base.resize import parse_size
 from anchorjax.labels.reading import UNNAMED, Reading, corners, encode, split_by_size
-from anchorjax.resize import parse_size
 
 _SOURCE = "the arrays"
 

@@ -1,33 +1,26 @@
 """COCO: one JSON file with lists of images, annotations and categories."""
 
 import operator
-from typing import Any, Generic, TypeVar
+from itertools import chain
+from typing import Any
 
 import msgspec
 import numpy as np
 
+from anchorjax.base.files import NotLabelsError, read_bytes, utf8
 from anchorjax.labels.documents import decode_json
-from anchorjax.labels.files import NotLabelsError, read_bytes, utf8
 from anchorjax.labels.origins import CROWD
 from anchorjax.labels.reading import NO_BOX, UNNAMED, Reading, corners, is_set, number, numbers
 
 NO_IMAGE = "image_id is not among the images"
-Box = TypeVar("Box")
 Scalar = int | float | str | bool | None
 
 
-class _Box(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
-    x: float
-    y: float
-    width: float
-    height: float
-
-
-_UNREADABLE = _Box(*NO_BOX)
+_Box = tuple[float, float, float, float]
 
 
 # Only these fields are decoded: the polygons, which are most of a file, are skipped over.
-class _Annotation(msgspec.Struct, Generic[Box], gc=False):
+class _Annotation[Box](msgspec.Struct, gc=False):
     id: Scalar = None
     image_id: Scalar = None
     category_id: Scalar = None
@@ -47,7 +40,7 @@ class _Category(msgspec.Struct):
     name: Scalar = None
 
 
-class _File(msgspec.Struct, Generic[Box]):
+class _File[Box](msgspec.Struct):
     annotations: list[_Annotation[Box]] | None = None
     images: list[_Image] | None = None
     categories: list[_Category] | None = None
@@ -65,18 +58,8 @@ def _decode(path: str) -> _File[Any]:
         raise NotLabelsError(f"{path} is not COCO detection JSON: {error}") from None
     for annotation in document.annotations or ():
         if (box := annotation.bbox) is not None:
-            annotation.bbox = (
-                _Box(*map(number, box)) if isinstance(box, list) and len(box) == 4 else _UNREADABLE
-            )
+            annotation.bbox = tuple(map(number, box)) if isinstance(box, list) and len(box) == 4 else NO_BOX
     return document
-
-
-def _as_array(boxes: list[_Box]) -> np.ndarray:
-    """Return (N, 4) numbers by way of MessagePack, which lays them out evenly, far faster than a loop."""
-    record = np.dtype([("mark", "u1"), ("sides", [("mark", "u1"), ("value", ">f8")], 4)])
-    packed = msgspec.msgpack.encode(boxes)
-    records = np.frombuffer(packed, record, offset=len(packed) - len(boxes) * record.itemsize)
-    return records["sides"]["value"].astype(float)
 
 
 def _key(id: Scalar) -> str:
@@ -102,7 +85,7 @@ def _positions(ids: list[Scalar]) -> tuple[np.ndarray, str]:
     """Return the annotations' ids or, if those are not all whole numbers, their places in the list."""
     try:
         return np.array(list(map(operator.index, ids)), np.int64), "id"  # type: ignore[arg-type]
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         return np.arange(1, len(ids) + 1), "annotation"
 
 
@@ -116,7 +99,8 @@ def read(path: str) -> Reading:
             "none of its annotations has a bbox" if annotations else "it has no top-level list of annotations"
         )
         raise NotLabelsError(f"{path} is not COCO detection JSON: {lack}")
-    xywh = _as_array([each.bbox or _UNREADABLE for each in annotations])
+    sides = chain.from_iterable([each.bbox or NO_BOX for each in annotations])
+    xywh = np.fromiter(sides, float, 4 * len(annotations)).reshape(-1, 4)
     image_index, unlisted = _look_up([each.image_id for each in annotations], [each.id for each in images])
     class_index, unnamed = _look_up([each.category_id for each in annotations], [c.id for c in categories])
     flag_index, flags = _look_up([each.iscrowd for each in annotations], [])

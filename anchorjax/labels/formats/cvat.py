@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from lxml import etree
 
-from anchorjax.labels.documents import SAFE_XML, corrupt, xml_bytes
-from anchorjax.labels.files import NotLabelsError
+from anchorjax.base.files import NotLabelsError, corrupt
+from anchorjax.labels.documents import SAFE_XML, xml_bytes
 from anchorjax.labels.origins import NO_AREA, OUT_OF_VIEW
 from anchorjax.labels.reading import NO_BOX, Collector, Reading, bounds, is_set, number, turned
 

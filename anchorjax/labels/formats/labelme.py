@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from anchorjax.labels.documents import corrupt, decode_json, read_each
-from anchorjax.labels.files import LARGEST_IMAGE_FILE, read_bytes, utf8
+from anchorjax.base.files import LARGEST_IMAGE_FILE, corrupt, read_bytes, utf8
+from anchorjax.labels.documents import decode_json, read_each
 from anchorjax.labels.images import embedded_size
 from anchorjax.labels.origins import NO_AREA
 from anchorjax.labels.paths import image_stem, label_stems

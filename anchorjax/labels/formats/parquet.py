@@ -2,10 +2,9 @@
 
 import polars as pl
 
-from anchorjax.errors import InputError
+from anchorjax.base.errors import InputError
+from anchorjax.base.files import LARGEST_FILE, corrupt, read_bytes
 from anchorjax.labels import columns
-from anchorjax.labels.documents import corrupt
-from anchorjax.labels.files import LARGEST_FILE, read_bytes
 from anchorjax.labels.formats.table import from_columns, no_columns
 from anchorjax.labels.reading import Reading
 

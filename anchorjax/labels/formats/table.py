@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from anchorjax.errors import InputError
+from anchorjax.base.errors import InputError
+from anchorjax.base.files import HEAD, NotLabelsError, corrupt, read_bytes, utf8
 from anchorjax.labels import columns
 from anchorjax.labels.columns import Columns
-from anchorjax.labels.documents import corrupt
-from anchorjax.labels.files import HEAD, NotLabelsError, read_bytes, utf8
 from anchorjax.labels.origins import CROWD, DIFFICULT
 from anchorjax.labels.paths import IMAGE_SUFFIX
 from anchorjax.labels.reading import UNNAMED, WRONG_FIELDS, Reading, corners, is_set, split_by_size

@@ -6,8 +6,8 @@ from typing import Any
 
 from lxml import etree
 
-from anchorjax.labels.documents import SAFE_XML, corrupt, read_each, xml_bytes
-from anchorjax.labels.files import LARGEST_IMAGE_FILE
+from anchorjax.base.files import LARGEST_IMAGE_FILE, corrupt
+from anchorjax.labels.documents import SAFE_XML, read_each, xml_bytes
 from anchorjax.labels.origins import DIFFICULT
 from anchorjax.labels.paths import image_stem, label_stems
 from anchorjax.labels.reading import NO_BOX, Collector, Reading, bounds, is_set, number, turned

@@ -1,0 +1,1 @@
+"""What every room uses: errors, argument checks, files, text, resize rules and grids. No JAX."""

@@ -1,0 +1,117 @@
+"""What the fit needs to know about a detector. Detectors are plain data: nothing here imports JAX."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from anchorjax.base.errors import InputError
+from anchorjax.base.resize import Resize
+lazy from anchorjax.search.space import Space
+
+_SLACK = 1.03  # A size on the edge of its level's range stays within it when it is rounded to whole pixels.
+
+
+def broken_bound(size: float, least: float, most: float) -> str | None:
+    """Return, in words, the bound of a level's range that a size is beyond, if there is one."""
+    if least / _SLACK <= size <= most * _SLACK:
+        return None
+    return f"at least {least:g}" if size < least else f"at most {most:g}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detector:
+    """A detector, as far as its anchors go. A new kind subclasses this, and the solver needs no change.
+
+    Attributes:
+        name: What reports call it.
+        resize: How its trainer brings an image to the input.
+        objective: How its trainer matches a box with an anchor: `"iou"` or `"ratio"`.
+        strides: The stride of each level, finest first; none for plain clusters.
+        threshold: The match that its trainer needs, if not the usual 0.5 of IoU or 0.25 of ratio.
+        recall_weight: The default weight of the share of boxes that pass the match's threshold.
+        scale_jitter: The default reach of its trainer's scale augmentation.
+        framework: Whose config format its anchors are printed in.
+        is_stock: Whether its current anchors are those that its authors published.
+        config: The file that it was read from, if any.
+        notes: What its user should hear about that file.
+    """
+
+    start_name: ClassVar[str] = "start"  # What reports call the best start of a search.
+    ample_recall: ClassVar[float | None] = None  # With this recall, closer anchors train no better.
+
+    name: str
+    resize: Resize
+    objective: str = "iou"
+    strides: tuple[int, ...] = ()
+    threshold: float | None = None
+    recall_weight: float = 0.1
+    scale_jitter: float = 0.0
+    framework: str = "plain"
+    is_stock: bool = False
+    config: Path | None = None
+    notes: tuple[str, ...] = ()
+
+    def require_pixels(self, wh: np.ndarray, name: str) -> None:
+        """Refuse (N, 2) sizes that are shares of the image, unless this is for plain clusters."""
+        sample = wh[:: len(wh) // 1000 + 1]
+        if self.strides and (sample.max(axis=1) <= 1).mean() >= 0.95:
+            raise InputError(
+                f"{name} look normalised (their sides are at most 1), but {self.name} needs input pixels. "
+                "Multiply them by the size of the resized image, or ask for plain clusters with --model none "
+                "(model=None)"
+            )
+
+    def around_current(self) -> Self:
+        """Return this detector with ranges that hold its current anchors, unless those are at fault."""
+        return self
+
+    def with_count(self, k: int) -> Self:
+        """Return this detector with `k` anchors to fit."""
+        raise NotImplementedError
+
+    def with_anchors(self, anchors: object) -> Self:
+        """Return this detector with `anchors`, (k, 2) input pixels, as its current ones."""
+        raise NotImplementedError
+
+    def with_parameters(self, parameters: np.ndarray) -> Self:
+        """Return this detector with parameters from its `space` as its current ones."""
+        raise NotImplementedError
+
+    def space(self) -> Space:
+        """Return the parameters that the solver may choose from."""
+        raise NotImplementedError
+
+    def current(self) -> tuple[Space, np.ndarray] | None:
+        """Return the parameters that it has now and the space that they belong to, if it has any."""
+        raise NotImplementedError
+
+    def start(self) -> np.ndarray | None:
+        """Return its current parameters as a point of `space`, or the nearest to them, if there is one."""
+        raise NotImplementedError
+
+    def lattice(self, frame_wh: tuple[int, int]) -> np.ndarray | None:
+        """Return each level's grid on a resized image, if its match depends on where a box is."""
+        return None
+
+    def fault(self) -> str | None:
+        """Return a sentence on why its current anchors cannot work, however well they match; or None."""
+        return None
+
+    def discards(self, w: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """Return which boxes, in input pixels, its trainer throws away."""
+        return (w <= 0) | (h <= 0)
+
+    def spread(self) -> np.ndarray | None:
+        """Return (M, 2) sizes that get a little of the weight, to keep apart anchors that have no boxes."""
+        return None
+
+    def broad_sizes(self, largest: float) -> np.ndarray:
+        """Return sizes from one cell of the finest level to `largest`, in shapes from 1:4 to 4:1."""
+        sizes, stretches = np.geomspace(self.strides[0], largest, 32)[:, None], np.geomspace(0.5, 2, 12)
+        return np.stack([(sizes * stretches).ravel(), (sizes / stretches).ravel()], axis=1)
+
+    def settings(self, space: Space, parameters: np.ndarray) -> dict[str, Any]:
+        """Return parameters as its config takes them, by name."""
+        raise NotImplementedError

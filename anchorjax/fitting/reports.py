@@ -1,0 +1,73 @@
+"""Everything that the commands tell a user about one set of anchors, from one pass over their labels."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self, Unpack
+
+from anchorjax.detectors.base import Detector
+from anchorjax.fitting.breakdowns import Breakdown, break_down
+from anchorjax.fitting.ceilings import Standing, standing
+from anchorjax.fitting.fit import fit_problem
+from anchorjax.fitting.problem import Options, Problem, make_problem
+from anchorjax.fitting.results import Check, Fit
+from anchorjax.fitting.scoring import check_problem, require_current
+from anchorjax.fitting.verdicts import Verdict, judge
+from anchorjax.labels import Dataset
+lazy from anchorjax.configs.write import Written, write_config
+
+
+@dataclass(frozen=True)
+class FitReport:
+    """A result, with its verdict and the boxes that it serves badly.
+
+    Attributes:
+        data: The labels.
+        problem: Their boxes at the input.
+        result: The fit, or the check of the current anchors.
+        verdict: Whether to replace the current anchors; None for plain clusters.
+        breakdown: How the result's anchors serve each kind of box.
+        before: The same for the anchors that a fit started from, if there were any.
+        written: The config that was written, if any.
+        withheld: The config that was not written, because the verdict is to keep.
+        standing: How the fit compares with the ceiling, if that was asked.
+    """
+
+    data: Dataset
+    problem: Problem
+    result: Check
+    verdict: Verdict | None
+    breakdown: Breakdown
+    before: Breakdown | None = None
+    written: Written | None = None
+    withheld: Path | None = None
+    standing: Standing | None = None
+
+    def with_ceiling(self, seed: int) -> Self:
+        """Add how the fit compares with the best that is possible."""
+        assert isinstance(self.result, Fit)
+        return replace(self, standing=standing(self.problem, self.result, seed))
+
+    def written_to(self, target: Path, *, force: bool) -> Self:
+        """Write the fitted anchors into the model's config, unless the verdict is to keep its own."""
+        assert isinstance(self.result, Fit)
+        if self.verdict and self.verdict.verdict == "keep" and not force:
+            return replace(self, withheld=target)
+        return replace(self, written=write_config(self.result, target))
+
+
+def report_fit(
+    data: Dataset, detector: Detector, *, group_by: str | None, seed: int, **options: Unpack[Options]
+) -> FitReport:
+    """Fit anchors, and compare them with the current ones."""
+    problem = make_problem(data, detector, **options)
+    result, current = fit_problem(problem, seed, group_by), detector.current()
+    verdict = judge(problem, options, seed, group_by) if detector.strides else None
+    after = break_down(problem, *require_current(result.detector))
+    return FitReport(data, problem, result, verdict, after, current and break_down(problem, *current))
+
+
+def report_check(data: Dataset, detector: Detector, *, seed: int, **options: Unpack[Options]) -> FitReport:
+    """Score the current anchors, and say whether a fit would be worth having."""
+    problem = make_problem(data, detector, **options)
+    result, verdict = check_problem(problem), judge(problem, options, seed) if detector.strides else None
+    return FitReport(data, problem, result, verdict, break_down(problem, *require_current(detector)))

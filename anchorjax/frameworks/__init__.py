@@ -1,0 +1,1 @@
+"""All that is known about each framework: one module or folder, and one line in `registry`."""

@@ -1,0 +1,1 @@
+"""Darknet: YOLOv2 to v4, in a cfg."""

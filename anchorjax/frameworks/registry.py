@@ -1,0 +1,57 @@
+"""The list of frameworks, and what follows from it."""
+
+import re
+from dataclasses import replace
+from pkgutil import resolve_name
+
+from anchorjax.base.errors import InputError
+from anchorjax.detectors.base import Detector
+from anchorjax.frameworks.common.framework import Framework
+
+# Where each one is, below this package. A file of no known suffix goes to the first that recognises its text.
+_PLACES = (
+    "darknet.framework:REGION",
+    "darknet.framework:FRAMEWORK",
+    "yolov5.framework:FRAMEWORK",
+    "keras_yolo3:FRAMEWORK",
+    "ssd_tensorflow:FRAMEWORK",
+    "tensorflow:FRAMEWORK",
+    "torchvision:FRAMEWORK",
+    "detectron2:FRAMEWORK",
+    "mmdetection:FRAMEWORK",
+    "keras_retinanet:FRAMEWORK",
+    "plain:FRAMEWORK",
+)
+FRAMEWORKS: dict[str, Framework] = {
+    each.name: each for each in (resolve_name(f"{__package__}.{place}") for place in _PLACES)
+}
+FILES = tuple(kind for framework in FRAMEWORKS.values() for kind in framework.files)
+
+
+def for_framework(detector: Detector, name: str) -> Detector:
+    """Return the detector, with its anchors to be printed for the framework `name`.
+
+    A YOLO's fit is unchanged. An SSD or a pyramid is then fitted within what that framework can express.
+
+    Raises:
+        InputError: There is no such framework, or it cannot express this detector's anchors.
+
+    >>> for_framework(PRESETS["yolov3"], "MMDet").framework
+    'mmdetection'
+    """
+    known = {_bare(word): each for each in FRAMEWORKS.values() for word in (each.name, *each.aliases)}
+    if (chosen := known.get(_bare(name))) is None:
+        raise InputError(f"format must be one of {', '.join(FRAMEWORKS)}; got {name!r}")
+    adapted = chosen.adapt(detector)
+    return adapted if adapted.framework in chosen.variants else replace(adapted, framework=chosen.name)
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", str(name).lower())
+
+
+PRESETS: dict[str, Detector] = {
+    detector.name: replace(for_framework(detector, framework.name), is_stock=True)
+    for framework in FRAMEWORKS.values()
+    for detector in framework.presets
+}

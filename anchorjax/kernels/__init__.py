@@ -1,1 +1,0 @@
-"""What the traced code shares: its argument checks, padded batches, loops, tiling and suppression."""

@@ -1,0 +1,1 @@
+"""Array operations that all detectors share: geometry, padding and suppression."""
