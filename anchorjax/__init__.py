@@ -13,7 +13,7 @@ lazy from anchorjax.detectors.yolo import Yolo
 lazy from anchorjax.fitting.breakdowns import Breakdown, breakdown
 lazy from anchorjax.fitting.ceilings import ceiling
 lazy from anchorjax.fitting.fit import fit, kmeans, refine
-lazy from anchorjax.fitting.problem import Options
+lazy from anchorjax.fitting.making import Options
 lazy from anchorjax.fitting.results import (
     Assessment,
     Check,

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 import anchorjax as aj
-from anchorjax.detectors.yolo import parse_anchors
-from anchorjax.fitting.problem import make_problem
+from anchorjax.detectors.numbers import parse_anchors
+from anchorjax.fitting.making import make_problem
 from anchorjax.labels.resizing import at_input
 from anchorjax.search import kmeans
 from anchorjax.synthetic import write_street_scenes
@@ -34,7 +34,7 @@ Method = Callable[[np.ndarray, int, int], np.ndarray]
 
 def from_random_boxes(wh: np.ndarray, k: int, seed: int, *, distance: str, update: str) -> np.ndarray:
     """Run Lloyd's iteration once, from `k` boxes that are drawn at random."""
-    problem = make_problem(wh, aj.PRESETS["yolov2"], scale_jitter=0)
+    problem = make_problem(wh, aj.PRESETS["yolov2"], {"scale_jitter": 0})
     cells = problem.stages(problem.detector.space())[-1]
     start = np.random.default_rng(seed).choice(wh, k, replace=False).astype(np.float32)
     rule = kmeans.Rule(distance, update, max_iterations=300, tolerance=1e-4)

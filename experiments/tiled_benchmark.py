@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import differential_evolution
 
 import anchorjax as aj
-from anchorjax.fitting.problem import make_problem
+from anchorjax.fitting.making import make_problem
 from anchorjax.search.metrics import tally
 from experiments.measure import label_paths, machine, print_table, timed
 

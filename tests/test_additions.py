@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 FRAMEWORK = """
+from anchorjax.detectors.trainer import Trainer
 from anchorjax.frameworks.common.framework import Framework, Paste
 from anchorjax.frameworks.common.stock import yolo
 
@@ -15,7 +16,7 @@ FRAMEWORK = Framework(
     "toy",
     paste=lambda result: Paste("Anywhere", f"toy({len(result.anchors)})"),
     adapt=lambda detector: detector,
-    presets=(yolo("toynet", "stretch", 200, (8,), "10,10 40,20"),),
+    presets=(yolo("toynet", Trainer(name="toy", resize="stretch"), 200, (8,), "10,10 40,20"),),
 )
 """
 FORMAT = """

@@ -54,8 +54,8 @@ def as_json(record: dict[str, object]) -> str:
 
 
 def number(value: float) -> str:
-    """Return a number with two decimals, or with as many more as it has."""
-    return np.format_float_positional(value, min_digits=2)
+    """Return an integer as it is, and another number with two decimals, or with as many more as it has."""
+    return str(value) if isinstance(value, np.integer) else np.format_float_positional(value, min_digits=2)
 
 
 def pairs(anchors: np.ndarray, separator: str = ", ") -> str:

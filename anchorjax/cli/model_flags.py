@@ -10,7 +10,7 @@ from anchorjax.cli.command import panel
 from anchorjax.detectors.base import Detector
 from anchorjax.detectors.tiled import Tiled
 from anchorjax.fitting.models import choose_detector
-from anchorjax.frameworks.registry import FRAMEWORKS, PRESETS
+from anchorjax.frameworks.registry import FRAMEWORKS, PRESETS, TRAINERS
 lazy from anchorjax.configs.paste import for_framework
 lazy from anchorjax.configs.read import with_hyp
 
@@ -32,6 +32,14 @@ class ModelFlags:
         str,
         flag("NAME|FILE", f"Your .cfg or .yaml; one of {', '.join(PRESETS)}; or none, for plain clusters."),
     ] = "yolov5"
+    trainer: Annotated[
+        str | None,
+        flag("NAME", f"The program that will train it, if it is not found: {', '.join(TRAINERS)}."),
+    ] = None
+    strides: Annotated[str | None, flag("8,16,…", "Its strides, finest first, if they are not found.")] = None
+    tile: Annotated[str | None, flag("640|WxH", "Training sees tiles of this size, cut from the images.")] = (
+        None
+    )
     size: Annotated[
         list[str] | None, flag("640|WxH", "The input size, if not the model's. Repeat it to serve several.")
     ] = None
@@ -54,15 +62,18 @@ class ModelFlags:
     ratios: Annotated[
         str | None, _tiled("0.5,1,2", "Its ratios, as its config has them; or a group a level.")
     ] = None
-    strides: Annotated[str | None, _tiled("8,16,…", "Its strides, finest first.")] = None
     max_size: Annotated[int | None, _tiled("PX", "The cap on a resized image's long side: 1333.")] = None
 
     def detector(self) -> Detector:
         """Return the detector; its `resize` is what the flags ask for."""
-        detector = choose_detector(self.model, size=self.size[0] if self.size else None, resize=self.resize)
-        settings = {
-            name: getattr(self, name) for name in ("sizes", "scales", "ratios", "strides", "max_size")
-        }
+        detector = choose_detector(
+            self.model,
+            trainer=self.trainer,
+            strides=self.strides,
+            size=self.size[0] if self.size else None,
+            resize=self.resize,
+        )
+        settings = {name: getattr(self, name) for name in ("sizes", "scales", "ratios", "max_size")}
         if isinstance(detector, Tiled):
             detector = detector.with_settings(**settings)
         elif given := [name for name, value in settings.items() if value is not None]:

@@ -9,8 +9,9 @@ from anchorjax.base.errors import InputError
 from anchorjax.cli.command import panel
 from anchorjax.cli.model_flags import ModelFlags
 from anchorjax.detectors.base import Detector
-from anchorjax.detectors.yolo import Yolo, parse_anchors
-lazy from anchorjax.fitting.problem import Options
+from anchorjax.detectors.numbers import parse_anchors
+from anchorjax.detectors.yolo import Yolo
+lazy from anchorjax.fitting.making import Options
 
 _goal, _anchors = panel("Objective"), panel("Anchors")
 
@@ -44,6 +45,7 @@ class GoalFlags:
             "recall_weight": self.recall_weight,
             "scale_jitter": self.scale_jitter,
             "weights": "balanced" if self.balance_classes else None,
+            "tile": model.tile,
             "other_sizes": (model.size or [])[1:],
         }
 

@@ -13,7 +13,7 @@ from anchorjax.cli.search_flags import DeviceFlag, GoalFlags, SeedFlag
 from anchorjax.fitting.sweep_plans import counts_to_try, sizes_to_try
 from anchorjax.report.progress import progress
 lazy from anchorjax.fitting import sweeps
-lazy from anchorjax.fitting.problem import make_problem
+lazy from anchorjax.fitting.making import make_problem
 lazy from anchorjax.report.sweep import sweep_json, sweep_sections, sweep_text
 
 _varied = panel("What to vary")
@@ -40,6 +40,6 @@ def sweep(
         sizes_to_try(input_sizes, k, detector)
     with runtime.prepared(labels, detector, device) as data, progress("Sweeping"):
         found = sweeps.sweep(data, k, model=detector, input_sizes=input_sizes, seed=seed, **options)
-    problem = make_problem(data, found.recommended.setting.detector, **options)
+    problem = make_problem(data, found.recommended.setting.detector, options)
     typer.echo(sweep_json(found, problem) if json else sweep_text(found, problem))
     page.write("sweep", labels, lambda: sweep_sections(found, problem))

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from anchorjax.base.errors import InputError
 from anchorjax.base.files import FileName, as_path
+from anchorjax.configs.evidence import with_likeliest_trainer
 from anchorjax.detectors.yolo import Yolo
 from anchorjax.frameworks.common.framework import Config
 from anchorjax.frameworks.common.source import Source
-from anchorjax.frameworks.registry import FILES
+from anchorjax.frameworks.registry import FILES, for_trainer
 from anchorjax.frameworks.yolov5.hyp import with_hyp
 
 READERS = {suffix: kind for kind in FILES for suffix in kind.suffixes}
@@ -18,17 +19,23 @@ _WEIGHTS = (
 )
 
 
-def read_model(path: FileName, *, hyp: FileName | None = None) -> Yolo:
+def read_model(path: FileName, *, hyp: FileName | None = None, trainer: str | None = None) -> Yolo:
     """Return the detector that a Darknet cfg, a YOLOv5 or v7 YAML, or a keras-yolo3 anchor file describes.
 
     Args:
         path: The file. Faults that a rewrite would repair are told in the detector's `notes`.
         hyp: A hyperparameter file: see `with_hyp`.
+        trainer: The program that will train it; by default, the likeliest.
 
     Raises:
         InputError: It is no such file, the model has no anchor boxes, or its strides cannot be derived.
     """
-    detector = read_config(path).detector
+    config = read_config(path)
+    detector = (
+        for_trainer(config.detector, trainer)
+        if trainer
+        else with_likeliest_trainer(config.detector, config.source)
+    )
     return detector if hyp is None else with_hyp(detector, hyp)
 
 

@@ -53,7 +53,10 @@ def write_config(result: Result, target: FileName) -> Written:
         InputError: The anchors cannot be written there. No file was changed.
     """
     detector, target = result.setting.detector, as_path(target)
-    config, levels = _config_for(detector, target), [level.anchors for level in result.levels]
+    config, levels = (
+        _config_for(detector, target),
+        [detector.trainer.written(x.anchors) for x in result.levels],
+    )
     rewritten = config.source.edited(config.edits(levels))
     _verify(config, rewritten, levels)
     diff, notes = _diff(config.source, rewritten, target), config.notes(detector, target)

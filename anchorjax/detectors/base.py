@@ -1,13 +1,14 @@
 """What the fit needs to know about a detector. Detectors are plain data: nothing here imports JAX."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from anchorjax.base.errors import InputError
-from anchorjax.base.resize import Resize
+from anchorjax.base.resize import Resize, Size
+from anchorjax.detectors.trainer import Trainer
 lazy from anchorjax.search.space import Space
 
 _SLACK = 1.03  # A size on the edge of its level's range stays within it when it is rounded to whole pixels.
@@ -32,6 +33,8 @@ class Detector:
         threshold: The match that its trainer needs, if not the usual 0.5 of IoU or 0.25 of ratio.
         recall_weight: The default weight of the share of boxes that pass the match's threshold.
         scale_jitter: The default reach of its trainer's scale augmentation.
+        trainer: The program that will train it.
+        other_trainers: The programs that might train it instead, while that is a guess.
         framework: Whose config format its anchors are printed in.
         is_stock: Whether its current anchors are those that its authors published.
         config: The file that it was read from, if any.
@@ -48,10 +51,36 @@ class Detector:
     threshold: float | None = None
     recall_weight: float = 0.1
     scale_jitter: float = 0.0
+    trainer: Trainer = Trainer()  # noqa: RUF009 (it is frozen)
+    other_trainers: tuple[Trainer, ...] = ()
     framework: str = "plain"
     is_stock: bool = False
     config: Path | None = None
     notes: tuple[str, ...] = ()
+
+    def with_trainer(self, trainer: Trainer) -> Self:
+        """Return this detector as that program trains it."""
+        raise InputError(f"{trainer.name} trains YOLOs, and not {self.name}. --format names the framework")
+
+    def with_strides(self, strides: object) -> Self:
+        """Return this detector on these strides, finest first."""
+        raise NotImplementedError
+
+    def with_input(self, rule: str | None, size: Size | None) -> Self:
+        """Return this detector with whichever of the resize rule and the size is given, whoever trains it."""
+
+        def told(trainer: Trainer) -> Trainer:
+            trainer = trainer if size is None else replace(trainer, size=None)
+            return trainer if rule is None else replace(trainer, resize=rule, square=None)
+
+        trainer, asked = told(self.trainer), self.resize.overruled(rule, size)
+        resize = trainer.accepted(asked, max(self.strides, default=1))
+        note = "{} cannot train at {}x{}, so the input is {}x{}.".format(
+            trainer.name, *asked.size_wh, *resize.size_wh
+        )
+        notes = (*self.notes, *([] if resize == asked else [note]))
+        others = tuple(map(told, self.other_trainers))
+        return replace(self, resize=resize, trainer=trainer, other_trainers=others, notes=notes)
 
     def require_pixels(self, wh: np.ndarray, name: str) -> None:
         """Refuse (N, 2) sizes that are shares of the image, unless this is for plain clusters."""
@@ -98,10 +127,6 @@ class Detector:
     def fault(self) -> str | None:
         """Return a sentence on why its current anchors cannot work, however well they match; or None."""
         return None
-
-    def discards(self, w: np.ndarray, h: np.ndarray) -> np.ndarray:
-        """Return which boxes, in input pixels, its trainer throws away."""
-        return (w <= 0) | (h <= 0)
 
     def spread(self) -> np.ndarray | None:
         """Return (M, 2) sizes that get a little of the weight, to keep apart anchors that have no boxes."""

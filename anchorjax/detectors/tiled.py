@@ -1,7 +1,6 @@
 """Detectors that tile sizes and ratios over each level's grid, and match by IoU in place."""
 
 import math
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,45 +8,16 @@ import numpy as np
 
 from anchorjax.base.arguments import MOST_ANCHORS, as_count, as_whole
 from anchorjax.base.errors import InputError
-from anchorjax.base.grid import Grid, positive_numbers
+from anchorjax.base.grid import Grid
 from anchorjax.base.resize import LARGEST_INPUT
 from anchorjax.detectors.base import Detector, broken_bound
+from anchorjax.detectors.numbers import parse_rows, parse_strides
 from anchorjax.search.parametrisation import Generator, Parametrisation, Rows
 lazy from anchorjax.search.placed import Placed
 lazy from anchorjax.search.space import Space
 
 # A level on stride s serves sizes from s to 16s. The finest has no floor, and the coarsest no cap.
 _LEAST_STRIDES, _MOST_STRIDES = 1, 16
-
-
-def parse_rows(given: Any, name: str) -> Rows:
-    """Return groups of numbers, from nested lists or from text. A flat list is one group.
-
-    >>> parse_rows("((32, 40), (64, 80))", "sizes") == parse_rows("32,40; 64,80", "sizes")
-    True
-    >>> parse_rows("0.5 1 2", "ratios"), parse_rows("2 2,1/4", "ratios")
-    (((0.5, 1.0, 2.0),), ((2.0,), (2.0, 0.25)))
-    """
-    if isinstance(given, str):
-        text = re.sub(r"\s*([,/])\s*", r"\1", given)
-        groups = re.split(r"[][();]" if re.search(r"[][();]", text) or "," not in text else r"\s", text)
-        try:
-            given = [[_fraction(word) for word in group.replace(",", " ").split()] for group in groups]
-        except ValueError, ZeroDivisionError:
-            raise InputError(
-                f'{name} must be numbers, such as "0.5,1,2" or "2; 2,3"; got {given!r}'
-            ) from None
-        given = [group for group in given if group]
-    nested = np.iterable(given) and any(map(np.iterable, given))
-    rows = tuple(positive_numbers(row, name) for row in (given if nested else [given]))
-    if not all(rows):
-        raise InputError(f"{name} must hold at least one number; got {given!r}")
-    return rows
-
-
-def _fraction(word: str) -> float:
-    numerator, slash, denominator = word.partition("/")
-    return float(numerator) / (float(denominator) if slash else 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,15 +81,16 @@ class Tiled(Detector):
         given = {"sizes": sizes, "scales": scales, "ratios": ratios}
         changes: dict[str, Any] = {name: parse_rows(x, name) for name, x in given.items() if x is not None}
         if strides is not None:
-            steps = sum(parse_rows(strides, "strides"), ())
-            if any(step % 1 for step in steps) or list(steps) != sorted(set(steps)) or len(steps) > 16:
-                raise InputError(f"strides must be at most 16 whole numbers, rising; got {strides!r}")
-            changes["strides"] = tuple(map(int, steps))
+            changes["strides"] = parse_strides(strides)
         if max_size is not None:
             changes["resize"] = replace(
                 self.resize, max_size=as_whole(max_size, "max_size", 1, LARGEST_INPUT)
             )
         return replace(self, **changes, is_stock=self.is_stock and not changes.keys() - {"resize"})
+
+    def with_strides(self, strides: object) -> Self:
+        """Return this detector on these strides, finest first."""
+        return self.with_settings(strides=strides)
 
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit in each cell."""

@@ -1,7 +1,6 @@
 """Detectors whose parameters are the anchors themselves: every YOLO that has anchors, and plain clusters."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -11,6 +10,8 @@ import numpy as np
 from anchorjax.base.arguments import MOST_ANCHORS, as_count, as_sizes, as_whole, count_twins
 from anchorjax.base.errors import InputError
 from anchorjax.detectors.base import Detector, broken_bound
+from anchorjax.detectors.numbers import parse_anchors, parse_strides
+from anchorjax.detectors.trainer import Trainer
 lazy from anchorjax.search.shapes import Shapes
 lazy from anchorjax.search.space import Space
 
@@ -36,19 +37,6 @@ class Floor(NamedTuple):
 BEST_ANCHOR, IOU_THRESH, SIDE_RATIO = Floor(3, 2), Floor(2, 2), Floor(1, 1, side=1)
 
 
-def parse_anchors(text: str) -> np.ndarray:
-    """Return (k, 2) anchors from text, with any of the separators and brackets that configs use.
-
-    >>> parse_anchors("10,13 16,30").tolist() == parse_anchors("- [10, 13, 16, 30]  # P3/8").tolist()
-    True
-    """
-    words = re.sub(r"#.*|anchors\s*[:=]|-\s+(?=\[)|[][(),;x×]", " ", text).split()
-    try:
-        return np.array(words, dtype=float).reshape(-1, 2)
-    except ValueError:
-        raise InputError(f'anchors must be pairs of numbers, such as "10,13 16,30"; got {text!r}') from None
-
-
 @dataclass(frozen=True, kw_only=True)
 class Yolo(Detector):
     """A detector with a few free (width, height) anchors on each level.
@@ -59,7 +47,8 @@ class Yolo(Detector):
         idle: Which of those, counted through the levels, no head trains: a box that prefers one is lost.
         defect: What its config gets wrong and a rewrite mends, if anything.
         pinned: (width, height) pairs that must be among the fitted anchors.
-        iou_thresh: Under the IoU match, a box also trains every anchor with an IoU above this.
+        iou_thresh: What its config says of the IoU above which a box trains an anchor beside its best.
+        letter_box: Whether its config asks for images to be letterboxed.
         head_order: Its levels in the order of its config's heads; by default the coarsest is first.
         channels: How many filters an anchor takes on each level, if that is known.
         lowest: A fit's floor is lowered to so many strides, as far as the levels can serve.
@@ -76,6 +65,7 @@ class Yolo(Detector):
     defect: str | None = None
     pinned: tuple[tuple[float, float], ...] = ()
     iou_thresh: float = 1.0
+    letter_box: bool = False
     head_order: tuple[int, ...] = ()
     channels: tuple[int, ...] = ()
     lowest: float = math.inf
@@ -84,9 +74,43 @@ class Yolo(Detector):
     def floor(self) -> Floor:
         """How small an anchor may be for its level."""
         floor = (
-            SIDE_RATIO if self.objective == "ratio" else IOU_THRESH if self.iou_thresh < 1 else BEST_ANCHOR
+            SIDE_RATIO if self.objective == "ratio" else IOU_THRESH if self.also_trains < 1 else BEST_ANCHOR
         )
         return floor._replace(fitted=min(floor.fitted, max(self.lowest, floor.served)))
+
+    @property
+    def also_trains(self) -> float:
+        """Under the IoU match, the IoU above which a box trains an anchor beside its best."""
+        return self.iou_thresh if self.trainer.reads_config else self.trainer.iou_thresh
+
+    def with_trainer(self, trainer: Trainer) -> Self:
+        """Return this detector as that program trains it."""
+        rule = "letterbox" if trainer.reads_config and self.letter_box else trainer.resize
+        return replace(
+            self,
+            trainer=trainer,
+            other_trainers=(),
+            resize=self.resize.overruled(rule, trainer.size),
+            objective=trainer.objective,
+            threshold=self.threshold if trainer.objective == self.objective else None,
+            scale_jitter=round((trainer.scales[1] - trainer.scales[0]) / 2, 9),
+        ).with_input(None, None)
+
+    def with_strides(self, strides: object) -> Self:
+        """Return this detector on these strides. With another number of levels, it has no anchors yet."""
+        if len(steps := parse_strides(strides)) == len(self.strides):
+            return replace(self, strides=steps)
+        counts = (self.counts[0] if self.strides else 3,) * len(steps)
+        return replace(
+            self,
+            strides=steps,
+            counts=counts,
+            anchors=(),
+            idle=(),
+            head_order=(),
+            channels=(),
+            is_stock=False,
+        )
 
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit, shared equally among the levels."""
@@ -115,6 +139,8 @@ class Yolo(Detector):
         pins = np.unique(self._pairs(anchors, "pinned anchors"), axis=0)
         if count_twins(pins) or (self.strides and pins.min() < _LEAST_ANCHOR_SIDE):
             raise InputError("pinned anchors must differ by 2% on some side, and have no side under 1 px")
+        if self.trainer.whole_numbers and (pins % 1).any():
+            raise InputError(f"{self.trainer.name} reads only whole numbers, so pinned anchors must be whole")
         return replace(self, pinned=tuple(map(tuple, pins.tolist())))
 
     def with_anchors(self, anchors: object) -> Self:
@@ -164,7 +190,9 @@ class Yolo(Detector):
     def space(self) -> Shapes:
         """Return free shapes, each within its level's range, and the pins on the levels that suit them."""
         counts = self.with_counts(self.counts).counts
-        space = Shapes.within(self.size_ranges(), counts, self.least_sides())
+        space = Shapes.within(
+            self.size_ranges(), counts, self.least_sides(), whole=self.trainer.whole_numbers
+        )
         for pin in sorted(self.pinned, key=math.prod):
             size, (least, most) = math.sqrt(math.prod(pin)), space.size_ranges.T
             serves = (least <= size) & (size <= most) & (space.least_sides[:, 0] <= min(pin))
@@ -214,13 +242,6 @@ class Yolo(Detector):
             f"{len(strays)} of the current anchors lie outside their level's range, which trains a worse "
             f"detector however well they match: {strays[-1]}."
         )
-
-    def discards(self, w: np.ndarray, h: np.ndarray) -> np.ndarray:
-        """YOLOv5 drops a box with a side of 2 px or less, or of 100:1; Darknet one with a side under 1 px."""
-        short, long = np.minimum(w, h), np.maximum(w, h)
-        if self.objective == "ratio":
-            return (short <= 2) | (long / 100 >= short)
-        return short < (1 if self.strides else 0)
 
     def spread(self) -> np.ndarray | None:
         """Return sizes from one cell to the whole input, from 1:4 to 4:1, if a level can be empty."""

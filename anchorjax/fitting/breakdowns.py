@@ -7,8 +7,9 @@ import jax
 import numpy as np
 
 from anchorjax.base.resize import SCALES, scale_index
-from anchorjax.fitting.models import Model, choose_detector
-from anchorjax.fitting.problem import Options, Problem, make_problem
+from anchorjax.fitting.making import Options, make_problem
+from anchorjax.fitting.models import Model, detector_for
+from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.scoring import require_current
 from anchorjax.search.metrics import Matches, match_each
 from anchorjax.search.space import Space
@@ -75,7 +76,7 @@ def breakdown(
     >>> [(part.name, part.boxes, part.matched) for part in found.shapes]
     [('small', 1, 1.0), ('medium', 1, 0.0), ('elongated', 1, 0.0)]
     """
-    problem = make_problem(data, choose_detector(model, anchors=anchors), **options)
+    problem = make_problem(data, detector_for(model, options, anchors=anchors), options)
     return break_down(problem, *require_current(problem.detector))
 
 
@@ -98,7 +99,7 @@ def break_down(problem: Problem, space: Space, parameters: np.ndarray) -> Breakd
         shapes=served(list(SCALES), scale_index(w, h)) + served(["elongated"], ordinary),
         levels=served([f"stride {stride}" for stride in strides], space.levels[matches.anchor]),
         worst=_worst(problem, best),
-        discarded=problem.too_small + int(problem.detector.discards(w, h).sum()),
+        discarded=problem.too_small + int(problem.detector.trainer.discards(w, h).sum()),
         crowded_out=_crowded_out(problem, space, matches),
         advice=_advice(problem),
         best_iou=matches.iou,

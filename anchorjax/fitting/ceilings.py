@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 from anchorjax.base.arguments import as_count, seeded
 from anchorjax.base.resize import Size
-from anchorjax.fitting.problem import Problem, make_problem
+from anchorjax.fitting.making import make_problem
+from anchorjax.fitting.models import choose_detector
+from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Fit
 from anchorjax.search.bound import upper_bound
 from anchorjax.search.metrics import tally
@@ -46,7 +48,8 @@ def ceiling(
     0.63
     """
     k = as_count(k)
-    return upper_bound(make_problem(wh, None, weights=weights, size=size, resize=resize).boxes, k)
+    clusters = choose_detector(None, size=size, resize=resize)
+    return upper_bound(make_problem(wh, clusters, {"weights": weights}).boxes, k)
 
 
 def standing(problem: Problem, result: Fit, seed: int) -> Standing:

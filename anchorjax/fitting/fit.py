@@ -11,9 +11,10 @@ from anchorjax.base.arguments import as_count, as_real, as_whole, count_twins, s
 from anchorjax.base.errors import InputError, require_choice
 from anchorjax.base.resize import Size
 from anchorjax.fitting.bands import partition, solve_in_bands
-from anchorjax.fitting.models import Model, choose_detector
+from anchorjax.fitting.making import Options, make_problem
+from anchorjax.fitting.models import Model, choose_detector, detector_for
 from anchorjax.fitting.prior_scaling import suggested_scaling
-from anchorjax.fitting.problem import Options, Problem, make_problem
+from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Clustering, Fit, Group, Refinement
 from anchorjax.fitting.scoring import assess, require_current, setting_of
 from anchorjax.search import kmeans as lloyd
@@ -52,7 +53,7 @@ def fit(
     [[10.0, 20.0], [80.0, 40.0]]
     """
     return fit_problem(
-        make_problem(data, choose_detector(model, anchors=anchors, k=k), **options), seed, group_by
+        make_problem(data, detector_for(model, options, anchors=anchors, k=k), options), seed, group_by
     )
 
 
@@ -129,7 +130,7 @@ def refine(
     first, last = (as_real(value, "each temperature", 1e-6, 10) for value in temperatures)
     schedule = Schedule(as_whole(steps, "steps", 1, 10**6), (first, last), rates=(0.1, 0.001))
     options["scale_jitter"] = options.get("scale_jitter") or 0
-    problem = make_problem(wh, choose_detector(model, anchors=anchors).around_current(), **options)
+    problem = make_problem(wh, detector_for(model, options, anchors=anchors).around_current(), options)
     current = require_current(problem.detector)
     space, near = problem.detector.space(), problem.detector.start()
     if near is None:
@@ -191,7 +192,7 @@ def kmeans(
         as_real(tolerance, "tolerance", 0, 1),
     )
     uniforms = lloyd.draws(seeded(seed), as_whole(restarts, "restarts", 1, 4096), k)
-    problem = make_problem(wh, None, weights=weights, size=size, resize=resize)
+    problem = make_problem(wh, choose_detector(None, size=size, resize=resize), {"weights": weights})
     _, coarse, fine = problem.stages(space)
     found = jax.device_get(lloyd.cluster(coarse, lloyd.ranks(coarse), uniforms, rule))
     best = jax.device_get(lloyd.iterate(fine, lloyd.ranks(fine), found.centres_wh[found.loss.argmin()], rule))

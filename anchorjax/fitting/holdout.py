@@ -7,7 +7,8 @@ import numpy as np
 
 from anchorjax.base.errors import InputError
 from anchorjax.fitting.independence import independent_groups, originals_of
-from anchorjax.fitting.problem import Options, Problem, make_problem
+from anchorjax.fitting.making import Options, make_problem
+from anchorjax.fitting.problem import Problem
 from anchorjax.labels import Dataset
 from anchorjax.labels.paths import split_path
 from anchorjax.search.sampling import MOST_SEARCHED, even_sample
@@ -66,7 +67,7 @@ def _validation(problem: Problem, options: Options) -> Problem | None:
         return None
     if (data := problem.data.validation()) is None or not len(data := _unseen(data, problem.data)):
         return None
-    return make_problem(data, problem.detector, **options)
+    return make_problem(data, replace(problem.detector, other_trainers=()), options)
 
 
 def _unseen(data: Dataset, train: Dataset) -> Dataset:

@@ -8,7 +8,8 @@ from anchorjax.detectors.base import Detector
 from anchorjax.fitting.breakdowns import Breakdown, break_down
 from anchorjax.fitting.ceilings import Standing, standing
 from anchorjax.fitting.fit import fit_problem
-from anchorjax.fitting.problem import Options, Problem, make_problem
+from anchorjax.fitting.making import Options, make_problem
+from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Check, Fit
 from anchorjax.fitting.scoring import check_problem, require_current
 from anchorjax.fitting.verdicts import Verdict, judge
@@ -21,8 +22,7 @@ class FitReport:
     """A result, with its verdict and the boxes that it serves badly.
 
     Attributes:
-        data: The labels.
-        problem: Their boxes at the input.
+        problem: The boxes at the input.
         result: The fit, or the check of the current anchors.
         verdict: Whether to replace the current anchors; None for plain clusters.
         breakdown: How the result's anchors serve each kind of box.
@@ -32,7 +32,6 @@ class FitReport:
         standing: How the fit compares with the ceiling, if that was asked.
     """
 
-    data: Dataset
     problem: Problem
     result: Check
     verdict: Verdict | None
@@ -41,6 +40,12 @@ class FitReport:
     written: Written | None = None
     withheld: Path | None = None
     standing: Standing | None = None
+
+    @property
+    def data(self) -> Dataset:
+        """The labels."""
+        assert self.problem.data is not None
+        return self.problem.data
 
     def with_ceiling(self, seed: int) -> Self:
         """Add how the fit compares with the best that is possible."""
@@ -59,15 +64,15 @@ def report_fit(
     data: Dataset, detector: Detector, *, group_by: str | None, seed: int, **options: Unpack[Options]
 ) -> FitReport:
     """Fit anchors, and compare them with the current ones."""
-    problem = make_problem(data, detector, **options)
-    result, current = fit_problem(problem, seed, group_by), detector.current()
+    problem = make_problem(data, detector, options)
+    result, current = fit_problem(problem, seed, group_by), problem.detector.current()
     verdict = judge(problem, options, seed, group_by) if detector.strides else None
     after = break_down(problem, *require_current(result.detector))
-    return FitReport(data, problem, result, verdict, after, current and break_down(problem, *current))
+    return FitReport(problem, result, verdict, after, current and break_down(problem, *current))
 
 
 def report_check(data: Dataset, detector: Detector, *, seed: int, **options: Unpack[Options]) -> FitReport:
     """Score the current anchors, and say whether a fit would be worth having."""
-    problem = make_problem(data, detector, **options)
+    problem = make_problem(data, detector, options)
     result, verdict = check_problem(problem), judge(problem, options, seed) if detector.strides else None
-    return FitReport(data, problem, result, verdict, break_down(problem, *require_current(detector)))
+    return FitReport(problem, result, verdict, break_down(problem, *require_current(detector)))

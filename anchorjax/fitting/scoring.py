@@ -4,8 +4,9 @@ from typing import Unpack
 
 from anchorjax.base.errors import InputError
 from anchorjax.detectors.base import Detector
-from anchorjax.fitting.models import Model, choose_detector
-from anchorjax.fitting.problem import Options, Problem, make_problem
+from anchorjax.fitting.making import Options, make_problem
+from anchorjax.fitting.models import Model, detector_for
+from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Assessment, Check, Level, Setting
 from anchorjax.search.metrics import Candidate, Metrics, tally
 
@@ -24,7 +25,7 @@ def evaluate(
     >>> evaluate([[10, 10], [10, 40]], [[10, 10]])
     Metrics(mean_iou=0.625, recall=0.5, ratio_fitness=0.5, best_possible_recall=0.5, anchors_per_box=0.5)
     """
-    problem = make_problem(wh, choose_detector(model, anchors=anchors), **options)
+    problem = make_problem(wh, detector_for(model, options, anchors=anchors), options)
     return tally(problem.goal, problem.boxes, require_current(problem.detector))[0].metrics
 
 
@@ -39,7 +40,7 @@ def check(
         anchors: (k, 2) input pixels, finest level first, to stand in for the model's own.
         **options: See `Options`.
     """
-    return check_problem(make_problem(data, choose_detector(model, anchors=anchors), **options))
+    return check_problem(make_problem(data, detector_for(model, options, anchors=anchors), options))
 
 
 def check_problem(problem: Problem) -> Check:

@@ -57,14 +57,14 @@ def sizes_to_try(sizes: object, k: object, detector: Detector) -> list[Detector]
         {parse_size(size, "each size") for size in _listed(sizes)}, key=lambda wh: (math.prod(wh), wh)
     )
     _require_few(parsed, "sizes")
-    return [_at_size(detector, size) for size in parsed]
+    return list({(at := _at_size(detector, size)).resize: at for size in parsed}.values())
 
 
 def _at_size(detector: Detector, size_wh: tuple[int, int]) -> Detector:
     # A cap on the long side must grow too, or it would undo the larger size.
     cap = detector.resize.max_size
     cap = cap and max(round(cap * min(size_wh) / min(detector.resize.size_wh)), 1)
-    return replace(detector, resize=replace(detector.resize, size_wh=size_wh, max_size=cap))
+    return replace(detector, resize=replace(detector.resize, max_size=cap)).with_input(None, size_wh)
 
 
 def _numbers(k: object) -> Sequence[Any]:

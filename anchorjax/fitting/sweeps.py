@@ -14,8 +14,9 @@ from anchorjax.detectors.yolo import Yolo
 from anchorjax.fitting.breakdowns import tiny_share
 from anchorjax.fitting.fit import fit_problem, search
 from anchorjax.fitting.holdout import hold_out
-from anchorjax.fitting.models import Model, choose_detector
-from anchorjax.fitting.problem import Options, Problem, make_problem
+from anchorjax.fitting.making import Options, make_problem
+from anchorjax.fitting.models import Model, detector_for
+from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Assessment, Sweep, Trial
 from anchorjax.fitting.scoring import assess, setting_of
 from anchorjax.fitting.sweep_choice import best_count, best_size
@@ -28,6 +29,7 @@ from anchorjax.search.metrics import Candidate, tally
 from anchorjax.search.shapes import Shapes
 from anchorjax.search.space import Boxes
 from anchorjax.search.summary import pool
+lazy from anchorjax.labels.slicing import sliced
 
 _MOST_UNSEEN = 1 << 14  # More boxes are pooled, which hardly moves their score.
 
@@ -69,25 +71,24 @@ def sweep(
     >>> [round(trial.metrics.mean_iou, 2) for trial in found.trials[1:]], found.recommended.k
     ([0.75, 1.0, 1.0], 3)
     """
-    detector = choose_detector(model)
+    detector = detector_for(model, options)
     if input_sizes is None:
-        return _sweep_counts(
-            make_problem(data, detector, **options), counts_to_try(k, detector), options, seed
-        )
+        return _sweep_counts(make_problem(data, detector, options), counts_to_try(k, detector), options, seed)
     if not isinstance(data, Dataset):
         raise InputError("a sweep of the input size needs a Dataset: an array is used at the size given")
-    detectors = sizes_to_try(input_sizes, k, choose_detector(detector, resize=options.get("resize")))
-    return _sweep_sizes(data, detectors, options | {"size": None}, seed)
+    detectors = sizes_to_try(input_sizes, k, detector)
+    return _sweep_sizes(data, detectors, options, seed)
 
 
 def _sweep_sizes(data: Dataset, detectors: Sequence[Detector], options: Options, seed: int) -> Sweep:
-    shown = [each for each in detectors if is_usable(box_sizes(data, each.resize)).any()]
+    seen = data if (tile := options.get("tile")) is None else sliced(data, tile)
+    shown = [each for each in detectors if is_usable(box_sizes(seen, each.resize)).any()]
     if not shown:
         raise InputError(
             f"no box is left: all {len(data):,} are under {LEAST_SIDE:g} px on both sides even when "
             f"{detectors[-1].resize}. Use larger --input-sizes, or check the labels' unit"
         )
-    trials = tuple(_try_size(make_problem(data, each, **options), options, seed) for each in shown)
+    trials = tuple(_try_size(make_problem(data, each, options), options, seed) for each in shown)
     best, reason = best_size(trials)
     if lost := ["{}x{}".format(*each.resize.size_wh) for each in detectors if each not in shown]:
         reason += f" Left out, as every box is under {LEAST_SIDE:g} px there: {', '.join(lost)}."

@@ -12,8 +12,9 @@ from anchorjax.base.errors import require_choice
 from anchorjax.fitting.bands import GROUPINGS
 from anchorjax.fitting.fit import search
 from anchorjax.fitting.holdout import LEAST_BOXES, LEAST_GROUPS, hold_out
-from anchorjax.fitting.models import Model, choose_detector
-from anchorjax.fitting.problem import Options, Problem, make_problem
+from anchorjax.fitting.making import Options, make_problem
+from anchorjax.fitting.models import Model, detector_for
+from anchorjax.fitting.problem import Problem
 from anchorjax.search.metrics import Candidate, match_each, tally
 from anchorjax.search.space import Boxes, Space
 from anchorjax.search.summary import scale_factors
@@ -61,7 +62,10 @@ def verdict(
     anchors that match nearly every box already.
     """
     return judge(
-        make_problem(data, choose_detector(model, anchors=anchors, k=k), **options), options, seed, group_by
+        make_problem(data, detector_for(model, options, anchors=anchors, k=k), options),
+        options,
+        seed,
+        group_by,
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,7 +12,9 @@ from anchorjax.base.errors import InputError
 from anchorjax.base.resize import Resize
 from anchorjax.base.text import listed, pairs
 from anchorjax.detectors.base import Detector
-from anchorjax.detectors.yolo import Yolo, parse_anchors
+from anchorjax.detectors.numbers import parse_anchors
+from anchorjax.detectors.trainer import Trainer
+from anchorjax.detectors.yolo import Yolo
 from anchorjax.frameworks.common.framework import Framework, Paste, Result, require_levels
 from anchorjax.frameworks.common.source import NO_SIZE, Edit, Source, frozen
 
@@ -95,6 +98,35 @@ class AnchorFile:
         return training_notes(fitted)
 
 
+# qqwweee/keras-yolo3 letterboxes only to detect. In training it draws each image's shape from the input's.
+_KERAS = Trainer(
+    name="keras-yolo3",
+    resize="stretch",
+    reads_config=False,
+    size=416,
+    size_multiple=32,
+    scales=(0.25, 2.0),
+    least_side=1,
+    marks=("yolo3/model.py", "yolo3/utils.py"),
+)
+_TRAINERS = (
+    _KERAS,
+    # bubbliiiing's YOLOv3, v4 and v4-tiny; and then the same author's v5 and v7.
+    replace(_KERAS, name="bubbliiiing-yolov4", resize="letterbox", marks=("nets/yolo_training.py",)),
+    replace(
+        _KERAS,
+        name="bubbliiiing-yolov5",
+        resize="letterbox",
+        size=640,
+        objective="ratio",
+        marks=("nets/yolo_training.py:self.threshold",),
+    ),
+)
 FRAMEWORK = Framework(
-    "keras-yolo3", _paste, _adapt, ("keras", "kerasyolo", "kerasyolov3"), files=(AnchorFile,)
+    "keras-yolo3",
+    _paste,
+    _adapt,
+    ("keras", "kerasyolo", "kerasyolov3"),
+    files=(AnchorFile,),
+    trainers=_TRAINERS,
 )

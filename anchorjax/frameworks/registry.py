@@ -25,6 +25,7 @@ _PLACES = (
 FRAMEWORKS: dict[str, Framework] = {
     each.name: each for each in (resolve_name(f"{__package__}.{place}") for place in _PLACES)
 }
+TRAINERS = {each.name: each for framework in FRAMEWORKS.values() for each in framework.trainers}
 FILES = tuple(kind for framework in FRAMEWORKS.values() for kind in framework.files)
 
 
@@ -44,6 +45,21 @@ def for_framework(detector: Detector, name: str) -> Detector:
         raise InputError(f"format must be one of {', '.join(FRAMEWORKS)}; got {name!r}")
     adapted = chosen.adapt(detector)
     return adapted if adapted.framework in chosen.variants else replace(adapted, framework=chosen.name)
+
+
+def for_trainer[D: Detector](detector: D, name: str) -> D:
+    """Return the detector as the program `name` trains it. A preset is then printed for that program.
+
+    Raises:
+        InputError: There is no such program, or it does not train this kind of detector.
+    """
+    if (trainer := {_bare(each): TRAINERS[each] for each in TRAINERS}.get(_bare(name))) is None:
+        raise InputError(f"trainer must be one of {', '.join(TRAINERS)}; got {name!r}")
+    detector = detector.with_trainer(trainer)
+    homes = [each.name for each in FRAMEWORKS.values() if trainer in each.trainers]
+    if detector.config or not detector.strides or detector.framework in homes:
+        return detector
+    return replace(detector, framework=homes[-1])
 
 
 def _bare(name: str) -> str:

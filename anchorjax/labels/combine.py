@@ -20,7 +20,8 @@ from anchorjax.labels.recognise import FORMATS
 from anchorjax.labels.scan import Found
 
 
-def _in_pixels(data: Dataset) -> Dataset:
+def in_pixels(data: Dataset) -> Dataset:
+    """Return the data set in its images' pixels."""
     if not data.normalised:
         return data
     boxes = data.boxes_xyxy * np.tile(data.image_size_wh, 2)[data.image_index]
@@ -29,7 +30,8 @@ def _in_pixels(data: Dataset) -> Dataset:
             f"{data.origins.files[0]} is normalised and the other labels are in pixels, but its images' "
             "sizes are unknown. Put the images beside the labels, or give --image-size WxH"
         )
-    return replace(data, boxes_xyxy=boxes, normalised=False)
+    quads = None if data.quads is None else data.quads * data.image_size_wh[data.image_index, None]
+    return replace(data, boxes_xyxy=boxes, quads=quads, normalised=False)
 
 
 def join(parts: Sequence[Dataset]) -> Dataset:
@@ -38,10 +40,12 @@ def join(parts: Sequence[Dataset]) -> Dataset:
         return parts[0]
     units = {part.normalised for part in parts if len(part)}
     if len(units) > 1:
-        parts = [_in_pixels(part) for part in parts]
+        parts = [in_pixels(part) for part in parts]
     names = [part.class_names for part in parts]
     class_index, class_names = join_names([part.class_index for part in parts], names)
+    quads = (np.full((len(part), 4, 2), np.nan) if part.quads is None else part.quads for part in parts)
     return Dataset(
+        quads=np.concatenate(list(quads)) if any(part.quads is not None for part in parts) else None,
         boxes_xyxy=np.concatenate([part.boxes_xyxy for part in parts]),
         normalised=units == {True},
         image_index=join_indices(

@@ -120,4 +120,5 @@ def counted(reading: Reading, format: str) -> Dataset:
         format=format,
         origins=origins.take(kept),
         skipped=skipped,
+        quads=None if reading.quads is None else reading.quads[kept],
     )

@@ -92,6 +92,7 @@ class Reading:
         skip: A mask of the boxes to leave out for each reason. The first reason that applies is reported.
         normalised: The labels' unit, or None to judge it from their range.
         strays: Of files for one image each, those that turned out to hold something else.
+        quads: (N, 4, 2) the corners of rotated boxes and NaN for the others, if the format has any.
     """
 
     files: Sequence[str]
@@ -106,6 +107,7 @@ class Reading:
     normalised: bool | None = None
     unit: str = "line"
     strays: Sequence[int] = ()
+    quads: np.ndarray | None = None
 
     def sizes(self) -> np.ndarray:
         """Return the (I, 2) image sizes, NaN on both sides where either is unusable."""

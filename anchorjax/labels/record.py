@@ -31,6 +31,7 @@ class Labels:
         skipped: The boxes that were left out, each with its reason and place.
         notes: What the reader decided that its user should hear of.
         deselected: How many boxes `take` and `select` have left out.
+        quads: (N, 4, 2) the corners of rotated boxes and NaN for the others, if the format has any.
     """
 
     boxes_xyxy: np.ndarray
@@ -45,6 +46,7 @@ class Labels:
     skipped: Skipped = field(default_factory=Skipped)
     notes: tuple[str, ...] = ()
     deselected: int = 0
+    quads: np.ndarray | None = None
     read_validation: Callable[[], Self | None] | None = None
 
     def __len__(self) -> int:
@@ -84,6 +86,7 @@ class Labels:
             image_index=self.image_index[rows],
             class_index=self.class_index[rows],
             origins=self.origins.take(rows),
+            quads=None if self.quads is None else self.quads[rows],
             deselected=self.deselected + len(self) - len(rows),
         )
 

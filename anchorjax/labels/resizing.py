@@ -7,6 +7,7 @@ import numpy as np
 from anchorjax.base.errors import InputError
 from anchorjax.base.resize import LEAST_SIDE, Resize, is_usable
 from anchorjax.labels.record import Labels
+from anchorjax.labels.rotated import long_and_short
 
 
 def require_known(data: Labels, per_image: np.ndarray, need: str, way_out: str = "") -> None:
@@ -68,13 +69,20 @@ def box_sizes(data: Labels, resize: Resize) -> np.ndarray:
     return (_unrounded(data) if data.normalised else data.wh) * scale.take(data.image_index, axis=0)
 
 
-def at_input(data: Labels, resize: Resize) -> InputBoxes:
+def at_input(data: Labels, resize: Resize, *, long_edges: bool = False) -> InputBoxes:
     """Resize every box of a data set, and leave out those that no trainer could use.
+
+    With `long_edges`, a size is the long and the short side of the box, whichever way it is turned.
 
     Raises:
         InputError: The rule needs an image size that is unknown, or no box is left.
     """
     wh = box_sizes(data, resize)
+    if long_edges:
+        wh = np.sort(wh)[:, ::-1]
+        if data.quads is not None:
+            sides = long_and_short(data.quads * label_scale(data, resize)[data.image_index, None])
+            wh = np.where(sides[:, 1:] > 0, sides, wh)
     index = np.flatnonzero(is_usable(wh))
     if not len(index):
         raise InputError(

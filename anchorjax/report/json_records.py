@@ -49,6 +49,7 @@ def setting_record(problem: Problem) -> dict[str, Any]:
     assert data is not None
     return {
         "model": detector.name,
+        "trainer": detector.trainer.name or None,
         "size": detector.resize.size_wh,
         "resize": detector.resize.rule,
         "objective": problem.goal.objective,

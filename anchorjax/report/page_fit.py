@@ -1,11 +1,11 @@
 """The page of `fit` and `check`."""
 
+import numpy as np
 lazy from matplotlib.figure import Figure
 
 from anchorjax.fitting.reports import FitReport
 from anchorjax.fitting.results import Fit
 from anchorjax.labels.diagnosis import diagnose
-from anchorjax.labels.resizing import at_input
 from anchorjax.report import wording
 from anchorjax.report.inspection import problems_section, size_text
 from anchorjax.report.sections import Section, Verbatim
@@ -50,7 +50,7 @@ def _paste(report: FitReport) -> Section:
 
 def _plots(report: FitReport) -> dict[str, Figure]:
     result, after, before = report.result, report.breakdown, report.before
-    wh = at_input(report.data, report.problem.detector.resize).wh
+    wh = np.column_stack(report.problem.boxes[:2])
     regions = "Lines part the shapes that each {}anchor matches best."
     caption = "Boxes and anchors, in input pixels. Darker is more. " + regions.format(
         "new " if before else ""

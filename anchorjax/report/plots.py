@@ -36,7 +36,11 @@ def density(data: object, result: Check | None = None, *, old_regions: bool = Fa
         old_regions: Draw the regions of a fit's old anchors, in place of those of its new ones.
     """
     detector = result.setting.detector if result else CLUSTERS
-    wh = at_input(data, detector.resize).wh if isinstance(data, Dataset) else as_sizes(data, "data")
+    wh = (
+        at_input(data, detector.resize, long_edges=detector.trainer.long_edges).wh
+        if isinstance(data, Dataset)
+        else as_sizes(data, "data")
+    )
     if len(wh) > _MOST_BOXES:
         wh = wh[np.random.default_rng(0).integers(len(wh), size=_MOST_BOXES)]
     logs, sets = np.log(wh, dtype=float).T, _anchor_sets(result) if result else []

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from anchorjax.base.text import Rows, count, pairs, printable
 from anchorjax.configs.paste import paste
+from anchorjax.detectors.base import Detector
 from anchorjax.fitting.breakdowns import Served
 from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.reports import FitReport
@@ -24,6 +25,11 @@ def sentence(clause: str) -> str:
     return clause[0].upper() + clause[1:]
 
 
+def _trainer_line(detector: Detector) -> list[str]:
+    guess = " (assumed: --trainer names another)" if detector.other_trainers else ""
+    return [f"Trainer: {detector.trainer.name}{guess}"] if detector.trainer.name else []
+
+
 def assumptions(problem: Problem) -> list[str]:
     """Return what was read, what was assumed and what was left out."""
     data, detector, too_small = problem.data, problem.detector, problem.too_small
@@ -33,6 +39,7 @@ def assumptions(problem: Problem) -> list[str]:
     lines = [
         f"Labels: {boxes} on {images} ({data.format})",
         f"Model: {detector.name}, assuming that images are {resizes} (--resize {detector.resize.rule})",
+        *_trainer_line(detector),
         f"Device: {device_name()}",
     ]
     if left_out := ({"under 2 px on both sides": too_small} if too_small else {}) | data.skipped.counts:

@@ -28,6 +28,7 @@ class Shapes(NamedTuple):
         pins: (k, 2) the value of each anchor that may not move, and zeros for the others.
         idle: (k,) whether each anchor is on no head.
         least_sides: (k, 1) the least width and height of each anchor.
+        whole: (k,) whether each anchor is rounded to whole pixels.
     """
 
     levels: Any
@@ -35,14 +36,22 @@ class Shapes(NamedTuple):
     pins: Any
     idle: Any
     least_sides: Any
+    whole: Any
 
     @classmethod
-    def within(cls, size_ranges: np.ndarray, counts: Sequence[int], least_sides: np.ndarray) -> Self:
+    def within(
+        cls, size_ranges: np.ndarray, counts: Sequence[int], least_sides: np.ndarray, *, whole: bool = False
+    ) -> Self:
         """Return `counts` anchors on each level, with a row of `size_ranges` and a least side for each."""
         levels = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         least, k = least_sides[levels, None].clip(SMALLEST_SIDE), len(levels)
         return cls(
-            levels, size_ranges[levels].clip(least, LARGEST_SIDE), np.zeros((k, 2)), np.zeros(k, bool), least
+            levels,
+            size_ranges[levels].clip(least, LARGEST_SIDE),
+            np.zeros((k, 2)),
+            np.zeros(k, bool),
+            least,
+            np.full(k, whole),
         )
 
     @classmethod
@@ -121,7 +130,7 @@ class Shapes(NamedTuple):
     def settle(self, parameters: np.ndarray) -> np.ndarray:
         """Round the anchors within their ranges, move twins apart, and order each level by area."""
         wanted = self.admit(parameters)
-        scale, placed = 10.0 ** decimals(wanted), self.pins.any(axis=1)
+        scale, placed = 1.0 if self.whole.all() else 10.0 ** decimals(wanted), self.pins.any(axis=1)
         anchors = np.where(placed[:, None], self.pins, self._rounded(wanted, scale))
         for slot in np.flatnonzero(~placed):
             nudges = _nudges()

@@ -66,11 +66,11 @@ def pool(boxes: Boxes, counts: Sequence[int]) -> tuple[Boxes, ...]:
     return tuple(_cells(bins, cuts[: count - 1], count) for count in counts)
 
 
-def jitter(cells: Boxes, reach: float) -> Boxes:
-    """Return copies of the cells, scaled by factors that cover U(1 - reach, 1 + reach) evenly."""
+def jitter(cells: Boxes, reach: float, centre: float = 1) -> Boxes:
+    """Return copies of the cells, scaled by factors that cover U(centre - reach, centre + reach) evenly."""
     used = np.flatnonzero(cells.weights)
     copies = max(min(_JITTERED_CELLS // len(used), 256), 2)
-    factors = scale_factors(len(used), copies, reach).ravel()
+    factors = scale_factors(len(used), copies, reach).ravel() + centre - 1
     return cells.take(used.repeat(copies)).scaled(factors, factors)
 
 

@@ -72,7 +72,7 @@ def test_the_demo_says_that_its_labels_are_generated(run):
         (["-k", "0"], "k must be"),
         (["-k", "5"], "--model none"),
         (["--size", "0x4"], "size must be"),
-        (["--size", "1"], "no box is left"),
+        (["--size", "1", "--model", "none"], "no box is left"),
         (["--resize", "crop"], "letterbox"),
         (["--objective", "giou"], "iou, ratio"),
         (["--anchors", "a,b"], "pairs of numbers"),

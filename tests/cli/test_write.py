@@ -19,6 +19,8 @@ def cfg(anchors="10,14, 23,27, 37,58, 81,82, 135,169, 344,319", fine_mask="1,2,3
 @pytest.fixture
 def config(tmp_path):
     (tmp_path / "tiny.cfg").write_text(cfg())
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/darknet.c").touch()
     return tmp_path / "tiny.cfg"
 
 

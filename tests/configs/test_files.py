@@ -57,7 +57,7 @@ def test_a_damaged_file_is_rewritten_or_refused_with_a_message(tmp_path, name):
 
 def test_a_keras_file_selects_its_network_by_its_count(tmp_path):
     tiny = read_model(saved(tmp_path, "tiny.txt", SIX))
-    assert (tiny.strides, tiny.framework, tiny.resize.rule) == ((16, 32), "keras-yolo3", "letterbox")
+    assert (tiny.strides, tiny.framework, tiny.resize.rule) == ((16, 32), "keras-yolo3", "stretch")
     assert "[1,2,3]" in tiny.notes[0]
     full = read_model(saved(tmp_path, "full.txt", "".join(f"{side} {side + 1}\n" for side in range(1, 10))))
     assert (full.strides, full.anchors[2][2], full.notes) == ((8, 16, 32), (9, 10), ())

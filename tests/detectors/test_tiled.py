@@ -8,7 +8,7 @@ import pytest
 
 import anchorjax as aj
 from anchorjax.base.grid import Grid
-from anchorjax.detectors.tiled import parse_rows
+from anchorjax.detectors.numbers import parse_rows
 from tests import reference
 
 IMAGE = (500, 300)

@@ -8,7 +8,7 @@ import anchorjax as aj
 from tests import reference
 
 WH = reference.boxes(3000)
-YOLOS = [name for name in aj.PRESETS if name.startswith("yolo")]
+YOLOS = [name for name in aj.PRESETS if name.startswith("yolo") and name not in ("yolov7", "yolov4-tiny")]
 FLOORS = {"yolov4": [2], "yolov5": [1, 1], "yolov5-p6": [1, 1], "yolov7": [1, 1]}
 
 

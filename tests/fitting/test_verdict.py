@@ -5,7 +5,7 @@ import pytest
 
 import anchorjax as aj
 from anchorjax.fitting.independence import independent_groups
-from anchorjax.fitting.problem import make_problem
+from anchorjax.fitting.making import make_problem
 from anchorjax.fitting.verdicts import LEAST_GAIN
 from tests import reference
 
@@ -17,7 +17,7 @@ def dataset(wh, images):
 
 
 def groups_of(wh, images):
-    return independent_groups(make_problem(dataset(wh, images), "yolov5"), np.arange(len(wh)))
+    return independent_groups(make_problem(dataset(wh, images), aj.PRESETS["yolov5"]), np.arange(len(wh)))
 
 
 def test_a_real_gain_says_replace_and_a_second_fit_keep():

@@ -160,7 +160,8 @@ def test_names_what_it_cannot_read(tmp_path, text, cause):
 def test_hyperparameters_set_the_threshold_and_the_jitter(tmp_path):
     hyp = saved(tmp_path, "hyp.yaml", "anchor_t: 2.5\nscale: 0.9  # gain\n# anchors: 3\n")
     for model in (read_model(saved(tmp_path, "my.yaml", yaml()), hyp=hyp), with_hyp(PRESETS["yolov7"], hyp)):
-        assert (model.threshold, model.scale_jitter, model.notes) == (0.4, 0.9, ())
+        assert (model.threshold, model.notes) == (0.4, ())
+        assert model.scale_jitter == (0.95 if model.trainer.name == "yolov7" else 0.9)
     by_iou = with_hyp(PRESETS["yolov3"], hyp)
     assert (by_iou.threshold, by_iou.scale_jitter) == (None, 0.9)
     assert "anchor_t was not used" in by_iou.notes[0]

@@ -9,6 +9,7 @@ import numpy as np
 from anchorjax.base.errors import InputError
 from anchorjax.base.text import listed
 from anchorjax.detectors.base import Detector
+from anchorjax.detectors.trainer import Trainer
 from anchorjax.detectors.yolo import Yolo
 from anchorjax.frameworks.common.source import Edit, Source
 
@@ -61,6 +62,7 @@ class Framework(NamedTuple):
         aliases: Other names that people call it, in lower case and without punctuation.
         presets: The published models that are, by default, this framework's.
         files: The kinds of model file that it has.
+        trainers: The programs that train those files, the likeliest first.
         variants: Frameworks that are forms of this one. Their detectors stay theirs.
     """
 
@@ -70,6 +72,7 @@ class Framework(NamedTuple):
     aliases: tuple[str, ...] = ()
     presets: tuple[Detector, ...] = ()
     files: tuple[type[Config], ...] = ()
+    trainers: tuple[Trainer, ...] = ()
     variants: tuple[str, ...] = ()
 
 

@@ -71,6 +71,7 @@ class DarknetCfg:
             counts=tuple(len(head.mask) for head in self.heads),
             anchors=frozen(levels),
             idle=idle,
+            letter_box=rule == "letterbox",
             iou_thresh=self._iou_thresh(),
             head_order=tuple(np.argsort([head.section.start for head in self.heads]).tolist()),
             channels=tuple(head.channels for head in self.heads),
@@ -100,6 +101,8 @@ class DarknetCfg:
 
     def notes(self, fitted: Detector, target: Path) -> tuple[str, ...]:
         """Return that the anchors need training, and for which input if that is not the cfg's."""
+        if not fitted.trainer.reads_config and fitted.resize.size_wh == self.detector.resize.size_wh:
+            return (darknet.input_note(fitted), darknet.RETRAIN)
         if fitted.resize == self.detector.resize:
             return (darknet.RETRAIN,)
         return (f"{darknet.input_note(fitted)} The cfg says otherwise: change it to match.", darknet.RETRAIN)

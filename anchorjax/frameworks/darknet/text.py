@@ -27,6 +27,8 @@ def cells(anchors: np.ndarray, stride: int) -> str:
 def input_note(detector: Detector) -> str:
     """Return the [net] entries under which Darknet sees boxes as the fit did."""
     (width, height), rule = detector.resize.size_wh, detector.resize.rule
+    if not detector.trainer.reads_config:
+        return f"These anchors are for {detector.trainer.name}, with images {detector.resize}."
     letter_box = {"letterbox": ", letter_box=1", "stretch": ", letter_box=0"}.get(rule, "")
     return f"These anchors are for width={width}, height={height}{letter_box} in [net]."
 
@@ -47,14 +49,14 @@ def _heads(detector: Yolo, counts: Sequence[int]) -> list[tuple[int, str]]:
 def paste(result: Result) -> Paste:
     """Return the lines of each [yolo] section."""
     detector, counts = result.setting.detector, [len(level.anchors) for level in result.levels]
-    masks, blocks = masks_for(counts), []
+    masks, blocks, anchors = masks_for(counts), [], pairs(detector.trainer.written(result.anchors))
     for place, (level, filters) in enumerate(_heads(detector, counts), 1):
         stride = detector.strides[level]
         grid = listed((-(-side // stride) for side in detector.resize.size_wh), "x")
         blocks.append(
             f"# Head {place} of {len(counts)}: stride {stride}, {grid} cells. "
             f"The layer before it needs filters={filters}\n"
-            f"mask = {listed(masks[level], ',')}\nanchors = {pairs(result.anchors)}\nnum = {sum(counts)}"
+            f"mask = {listed(masks[level], ',')}\nanchors = {anchors}\nnum = {sum(counts)}"
         )
     where = "Replace these lines in each [yolo] section of the cfg"
     return Paste(where, "\n\n".join(blocks), (input_note(detector), RETRAIN))

@@ -26,7 +26,7 @@ def with_hyp[D: Detector](detector: D, path: FileName) -> D:
     if not given:
         raise InputError(f"{source.path} is not a hyperparameter file: it has neither anchor_t nor scale")
     at = {key: yaml_nodes.place(source, node) for key, node in entries.items()}
-    notes, threshold, jitter = [], detector.threshold, given.get("scale", detector.scale_jitter)
+    notes, threshold, jitter = [], detector.threshold, given.get("scale", 0)
     if not 0 <= jitter <= 1:
         raise InputError(f"{at['scale']}: scale must be from 0 to 1; got {jitter:g}")
     if "anchor_t" in given:
@@ -41,7 +41,9 @@ def with_hyp[D: Detector](detector: D, path: FileName) -> D:
             f"{at['anchors']}: this `anchors:` entry overrides the model's anchors with placeholders in "
             "training. Remove it, or yours will not be used."
         )
-    jitter = min(jitter, _WIDEST_JITTER)
+    # YOLOv7 draws its factor from 1 - scale to 1.1 + scale.
+    reach = round(min(jitter, _WIDEST_JITTER) + sum(detector.trainer.scales) / 2 - 1, 9)
+    jitter = reach if "scale" in given else detector.scale_jitter
     return replace(detector, threshold=threshold, scale_jitter=jitter, notes=(*detector.notes, *notes))
 
 

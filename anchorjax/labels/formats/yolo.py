@@ -80,5 +80,7 @@ def read(
     reading = rows.reading(boxes, 0, sound & ~bad_class)
     reading.skip = {WRONG_FIELDS: ~sound, BAD_CLASS: bad_class}
     reading.normalised = True
+    if not pose_length and sound.any() and (count[sound] == 9).all():
+        reading.quads = rows.columns(1, 8).reshape(-1, 4, 2)
     reading.name_classes(names or {})
     return reading
