@@ -73,3 +73,27 @@ def assert_in_range(levels, cells=2, side_cells=0):
         assert index == 0 or (sizes >= cells * level.stride).all()
         assert index == 0 or (level.anchors >= side_cells * level.stride).all()
         assert index == len(levels) - 1 or (sizes <= 12 * level.stride).all()
+
+
+def trained(wh, levels, rule, scales=(0.5, 1.5), weights=None, thinnest=np.inf, least_side=0):
+    """The default objective, box by box and anchor by anchor, as docs/method.md states it."""
+    anchors = np.concatenate([level.anchors for level in levels])
+    strides = np.concatenate([[level.stride] * len(level.anchors) for level in levels])
+    worths, counts = [], []
+    for scale in np.linspace(*scales, 81)[1::2]:
+        seen = wh * scale
+        iou, ratio = shape_iou(seen, anchors), side_ratio(seen, anchors)
+        best = np.arange(len(anchors)) == iou.argmax(1)[:, None]
+        trains = {"v3": best, "v4": best | (iou > 0.213), "v5": ratio > 0.25}[rule]
+        suits = np.minimum(seen.min(1)[:, None] / (2 * strides[None]), 1)
+        suits *= np.where(
+            strides < strides.max(), np.minimum(12 * strides[None] / seen.prod(1)[:, None] ** 0.5, 1), 1
+        )
+        suits = (suits / suits.max(1)[:, None]) ** 2
+        learned = np.where(iou < 0.5, 1 - (1 - 2 * iou) ** 2, 1)
+        harm = (trains * (1 - suits)).sum(1) / np.maximum(trains.sum(1), 1) / (2 if rule == "v5" else 1)
+        matched = trains.any(1) if rule == "v5" else iou.max(1) >= 0.5
+        worths.append((trains * suits * learned).max(1) - harm + 0.1 * matched)
+        kept = (seen.min(1) > least_side) & (seen.max(1) < thinnest * seen.min(1))
+        counts.append(kept * (1 if weights is None else weights))
+    return np.average(worths, weights=counts)

@@ -27,12 +27,15 @@ SeedFlag = Annotated[int, typer.Option(metavar="N", help="The same labels and se
 class GoalFlags:
     """What good anchors achieve. Each defaults to the model's own."""
 
-    objective: Annotated[str | None, _goal("iou|ratio", "How a box matches an anchor.")] = None
+    from_scratch: Annotated[
+        bool, _goal(None, "Fit the closest match, for a network that is not pretrained.", "--from-scratch")
+    ] = False
+    objective: Annotated[str | None, _goal("iou|ratio", "Fit the closest match of this kind.")] = None
     recall_weight: Annotated[
-        float | None, _goal("X", "The weight of recall beside the mean match: 0.1 for a YOLO, else 0.5.")
+        float | None, _goal("X", "The weight of recall in the objective: 0.1 for a YOLO, else 0.5.")
     ] = None
     scale_jitter: Annotated[
-        float | None, _goal("X", "Training scales boxes by 1 ± X: 0.5 for a YOLO, else 0.")
+        float | None, _goal("X", "Training scales boxes by 1 ± X, if not as your trainer does.")
     ] = None
     balance_classes: Annotated[
         bool, _goal(None, "Let each class count equally, however rare.", "--balance-classes")
@@ -41,6 +44,7 @@ class GoalFlags:
     def options(self, model: ModelFlags) -> Options:
         """Return the flags as the library's keywords."""
         return {
+            "from_scratch": self.from_scratch or None,
             "objective": self.objective,
             "recall_weight": self.recall_weight,
             "scale_jitter": self.scale_jitter,

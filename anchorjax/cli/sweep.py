@@ -40,6 +40,6 @@ def sweep(
         sizes_to_try(input_sizes, k, detector)
     with runtime.prepared(labels, detector, device) as data, progress("Sweeping"):
         found = sweeps.sweep(data, k, model=detector, input_sizes=input_sizes, seed=seed, **options)
-    problem = make_problem(data, found.recommended.setting.detector, options)
+    problem = make_problem(data, found.recommended.setting.detector, options | {"from_scratch": True})
     typer.echo(sweep_json(found, problem) if json else sweep_text(found, problem))
     page.write("sweep", labels, lambda: sweep_sections(found, problem))

@@ -33,6 +33,7 @@ class Detector:
         threshold: The match that its trainer needs, if not the usual 0.5 of IoU or 0.25 of ratio.
         recall_weight: The default weight of the share of boxes that pass the match's threshold.
         scale_jitter: The default reach of its trainer's scale augmentation.
+        from_scratch: Whether a fit seeks the closest match, and not what suits a pretrained network.
         trainer: The program that will train it.
         other_trainers: The programs that might train it instead, while that is a guess.
         framework: Whose config format its anchors are printed in.
@@ -42,7 +43,6 @@ class Detector:
     """
 
     start_name: ClassVar[str] = "start"  # What reports call the best start of a search.
-    ample_recall: ClassVar[float | None] = None  # With this recall, closer anchors train no better.
 
     name: str
     resize: Resize
@@ -51,12 +51,23 @@ class Detector:
     threshold: float | None = None
     recall_weight: float = 0.1
     scale_jitter: float = 0.0
+    from_scratch: bool = False
     trainer: Trainer = Trainer()  # noqa: RUF009 (it is frozen)
     other_trainers: tuple[Trainer, ...] = ()
     framework: str = "plain"
     is_stock: bool = False
     config: Path | None = None
     notes: tuple[str, ...] = ()
+
+    @property
+    def seeks_closest(self) -> bool:
+        """Whether a fit maximises the best match, as plain clusters do."""
+        return self.from_scratch or not self.strides
+
+    @property
+    def also_trains(self) -> float:
+        """Under the IoU match, the IoU above which a box trains an anchor beside its best."""
+        return 1.0
 
     def with_trainer(self, trainer: Trainer) -> Self:
         """Return this detector as that program trains it."""
@@ -92,10 +103,6 @@ class Detector:
                 "(model=None)"
             )
 
-    def around_current(self) -> Self:
-        """Return this detector with ranges that hold its current anchors, unless those are at fault."""
-        return self
-
     def with_count(self, k: int) -> Self:
         """Return this detector with `k` anchors to fit."""
         raise NotImplementedError
@@ -124,12 +131,16 @@ class Detector:
         """Return each level's grid on a resized image, if its match depends on where a box is."""
         return None
 
+    def with_every_anchor_trained(self) -> Self:
+        """Return this detector with a head for each of its current anchors."""
+        return self
+
     def fault(self) -> str | None:
-        """Return a sentence on why its current anchors cannot work, however well they match; or None."""
+        """Return a sentence on what its config gets wrong, however well the anchors match; or None."""
         return None
 
     def spread(self) -> np.ndarray | None:
-        """Return (M, 2) sizes that get a little of the weight, to keep apart anchors that have no boxes."""
+        """Return (M, 2) sizes that get a little weight in the closest match, to keep idle anchors apart."""
         return None
 
     def broad_sizes(self, largest: float) -> np.ndarray:

@@ -3,38 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from anchorjax.base.arguments import MOST_ANCHORS, as_count, as_sizes, as_whole, count_twins
 from anchorjax.base.errors import InputError
-from anchorjax.detectors.base import Detector, broken_bound
+from anchorjax.detectors.base import Detector
 from anchorjax.detectors.numbers import parse_anchors, parse_strides
 from anchorjax.detectors.trainer import Trainer
+lazy from anchorjax.ops.geometry import LARGEST_SIDE
+lazy from anchorjax.search.moves import Moves
 lazy from anchorjax.search.shapes import Shapes
 lazy from anchorjax.search.space import Space
+lazy from anchorjax.search.training import MOST_CELLS
 
-_MOST_STRIDES = 12  # The greatest √(w·h) of an anchor, in strides.
 _LEAST_ANCHOR_SIDE = 1.0
-
-
-class Floor(NamedTuple):
-    """How small an anchor may be, in strides, on all levels but the finest: see docs/method.md.
-
-    Attributes:
-        fitted: The least √(w·h) of a fitted anchor.
-        served: The least √(w·h) of one that is not at fault.
-        side: The least width and height of both.
-    """
-
-    fitted: float
-    served: float
-    side: float = 0
-
-
-# By the trainer's rule. The fewer anchors a box trains, the more it loses on a coarse level.
-BEST_ANCHOR, IOU_THRESH, SIDE_RATIO = Floor(3, 2), Floor(2, 2), Floor(1, 1, side=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +35,9 @@ class Yolo(Detector):
         letter_box: Whether its config asks for images to be letterboxed.
         head_order: Its levels in the order of its config's heads; by default the coarsest is first.
         channels: How many filters an anchor takes on each level, if that is known.
-        lowest: A fit's floor is lowered to so many strides, as far as the levels can serve.
     """
 
     start_name: ClassVar[str] = "K-means++"
-    ample_recall: ClassVar[float | None] = 0.95
 
     scale_jitter: float = 0.5
     framework: str = "darknet"
@@ -68,15 +50,6 @@ class Yolo(Detector):
     letter_box: bool = False
     head_order: tuple[int, ...] = ()
     channels: tuple[int, ...] = ()
-    lowest: float = math.inf
-
-    @property
-    def floor(self) -> Floor:
-        """How small an anchor may be for its level."""
-        floor = (
-            SIDE_RATIO if self.objective == "ratio" else IOU_THRESH if self.also_trains < 1 else BEST_ANCHOR
-        )
-        return floor._replace(fitted=min(floor.fitted, max(self.lowest, floor.served)))
 
     @property
     def also_trains(self) -> float:
@@ -159,27 +132,26 @@ class Yolo(Detector):
             is_stock=False,
         )
 
-    def around_current(self) -> Self:
-        """Return this detector with its floor lowered to the current anchors, as far as levels can serve."""
-        coarser = zip(self.strides[1:], self.anchors[1:], strict=False)
-        cells = [math.sqrt(w * h) / stride for stride, level in coarser for w, h in level]
-        return replace(self, lowest=min(cells, default=math.inf))
-
     def _pairs(self, anchors: object, name: str) -> np.ndarray:
         pairs = as_sizes(parse_anchors(anchors) if isinstance(anchors, str) else anchors, name).astype(float)
         self.require_pixels(pairs, f"these {name}")
         return pairs
 
+    @property
+    def _least_cells(self) -> int:
+        """The least √(w·h) in strides. A box that trains few anchors loses most on a coarse level."""
+        return 1 if self.objective == "ratio" else 2 if self.also_trains < 1 else 3
+
     def size_ranges(self) -> np.ndarray:
-        """Return the least and the greatest √(w·h) of each level."""
+        """Return the least and the greatest √(w·h) of each level, for the closest match."""
         strides = np.array(self.strides or (1,), dtype=float)
-        least, most = self.floor.fitted * strides, _MOST_STRIDES * strides
+        least, most = self._least_cells * strides, MOST_CELLS * strides
         least[0], most[-1] = 0, math.inf
         return np.stack([least, most], axis=1)
 
     def least_sides(self) -> np.ndarray:
-        """Return the least width and height on each level."""
-        coarser = (max(self.floor.side * stride, _LEAST_ANCHOR_SIDE) for stride in self.strides[1:])
+        """Return the least width and height on each level, for the closest match."""
+        coarser = (stride if self.objective == "ratio" else _LEAST_ANCHOR_SIDE for stride in self.strides[1:])
         return np.array([_LEAST_ANCHOR_SIDE if self.strides else 0, *coarser], float)
 
     def level_cuts(self) -> np.ndarray:
@@ -187,7 +159,20 @@ class Yolo(Detector):
         least, most = self.size_ranges().T
         return np.sqrt(most[:-1] * least[1:])
 
-    def space(self) -> Shapes:
+    def space(self) -> Shapes | Moves:
+        """Return what a fit may choose."""
+        shapes = self.shapes()
+        if self.seeks_closest:
+            return shapes
+        free = shapes._replace(
+            size_ranges=shapes.size_ranges * 0 + [1, LARGEST_SIDE],
+            least_sides=np.ones_like(shapes.least_sides),
+        )
+        return Moves.of(
+            free, self.strides, self.start() if tuple(map(len, self.anchors)) == self.counts else None
+        )
+
+    def shapes(self) -> Shapes:
         """Return free shapes, each within its level's range, and the pins on the levels that suit them."""
         counts = self.with_counts(self.counts).counts
         space = Shapes.within(
@@ -201,11 +186,13 @@ class Yolo(Detector):
                 raise InputError(
                     f"no level that can serve the pinned anchor {pin[0]:g},{pin[1]:g} has room for it"
                 )
-            natural = np.searchsorted(self.level_cuts(), size)
-            space.pins[slots[np.abs(space.levels[slots] - natural).argmin()]] = pin
+            far = np.abs(space.levels[slots] - np.searchsorted(self.level_cuts(), size)) * 1e3
+            if (start := self.start()) is not None:  # On its level, it takes the place of the nearest anchor.
+                far += np.abs(np.log(start[slots] / pin)).sum(axis=1)
+            space.pins[slots[far.argmin()]] = pin
         return space
 
-    def current(self) -> tuple[Shapes, np.ndarray] | None:
+    def current(self) -> tuple[Shapes | Moves, np.ndarray] | None:
         """Return the current anchors, with a space that has their counts."""
         if not self.anchors:
             return None
@@ -221,43 +208,22 @@ class Yolo(Detector):
             else None
         )
 
+    def with_every_anchor_trained(self) -> Self:
+        """Return this detector with a head for each of its current anchors."""
+        return replace(self, idle=())
+
     def fault(self) -> str | None:
-        """Name the current anchors that are outside their level's range, or else the config's defect."""
-        levels = zip(
-            self.strides,
-            replace(self, lowest=0).size_ranges(),
-            self.least_sides(),
-            self.anchors,
-            strict=False,
-        )
-        strays = [
-            f"{w:g},{h:g} is on stride {stride}, where {bound}"
-            for stride, (least, most), side, level in levels
-            for w, h in level
-            if (bound := _demand(w, h, least, most, side if stride > self.strides[0] else 0))
-        ]
-        if not strays:
-            return self.defect
-        return (
-            f"{len(strays)} of the current anchors lie outside their level's range, which trains a worse "
-            f"detector however well they match: {strays[-1]}."
-        )
+        """Return what its config gets wrong."""
+        return self.defect
 
     def spread(self) -> np.ndarray | None:
         """Return sizes from one cell to the whole input, from 1:4 to 4:1, if a level can be empty."""
         if len(self.strides) < 2:
             return None
         return self.broad_sizes(
-            max(math.sqrt(math.prod(self.resize.size_wh)), 2 * max(self.floor.fitted, 2) * self.strides[-1])
+            max(math.sqrt(math.prod(self.resize.size_wh)), 2 * max(self._least_cells, 2) * self.strides[-1])
         )
 
     def settings(self, space: Space, parameters: np.ndarray) -> dict[str, Any]:
         """Return the anchors of each level."""
         return {"anchors": [parameters[space.levels == level].tolist() for level in np.unique(space.levels)]}
-
-
-def _demand(w: float, h: float, least: float, most: float, side: float) -> str | None:
-    if bound := broken_bound(min(w, h), side, math.inf):
-        return f"each side should be {bound}"
-    bound = broken_bound(math.sqrt(w * h), least, most)
-    return bound and f"√(w·h) should be {bound}"

@@ -69,6 +69,6 @@ def _by_image_size(problem: Problem) -> tuple[list[str], np.ndarray]:
     if (data := problem.data) is None:
         raise InputError("grouping by image size needs a Dataset, which knows the images")
     require_known(data, data.image_size_wh, "grouping by image size needs it")
-    images, image_of_box = np.unique(problem.images, return_inverse=True)
+    images, image_of_box = np.unique(data.image_index[problem.rows], return_inverse=True)
     sizes, size_of_image = np.unique(data.image_size_wh[images], axis=0, return_inverse=True)
     return [f"{w:g}x{h:g}" for w, h in sizes], size_of_image.ravel()[image_of_box]

@@ -83,19 +83,23 @@ def breakdown(
 def break_down(problem: Problem, space: Space, parameters: np.ndarray) -> Breakdown:
     """Return the breakdown of one set of parameters."""
     matches = match_each(problem.goal, problem.boxes, (space, parameters))
-    best = matches.iou if problem.goal.objective == "iou" else matches.ratio
+    best, weights = matches.best, 1.0 if problem.boxes.weights is None else problem.boxes.weights
     passed, (w, h), strides = problem.goal.passes(best), problem.boxes[:2], problem.detector.strides
 
+    weighted = [np.broadcast_to(weights, best.shape), matches.iou * weights, passed * weights]
+
     def served(names: list[str] | tuple[str, ...], labels: np.ndarray) -> tuple[Served, ...]:
-        sums = (np.bincount(labels, values).tolist() for values in (None, matches.iou, passed))
+        sums = (np.bincount(labels, values).tolist() for values in (None, *weighted))
         rows = zip(names, *sums, strict=False)
         return tuple(
-            Served(name, count, iou / count, share / count) for name, count, iou, share in rows if count
+            Served(name, count, iou / total, share / total)
+            for name, count, total, iou, share in rows
+            if total
         )
 
     data, ordinary = problem.data, np.maximum(w, h) / _ELONGATED < np.minimum(w, h)
     return Breakdown(
-        classes=() if data is None else served(data.class_names, data.class_index[problem.rows]),
+        classes=() if data is None else served(data.class_names, problem.classes),
         shapes=served(list(SCALES), scale_index(w, h)) + served(["elongated"], ordinary),
         levels=served([f"stride {stride}" for stride in strides], space.levels[matches.anchor]),
         worst=_worst(problem, best),

@@ -55,7 +55,7 @@ def ceiling(
 def standing(problem: Problem, result: Fit, seed: int) -> Standing:
     """Return where a YOLO's or plain fit stands. Like its metrics, this counts each box once, as it is."""
     boxes, goal, k = problem.boxes._replace(weights=None), Goal.checked("iou", 0), len(result.anchors)
-    spaces = (Shapes.free(k), problem.detector.space())
+    spaces = (Shapes.free(k), problem.seeking(closest=True).detector.space())
     stages = spaces[0].summarize(boxes)
     free, in_range = (
         tally(goal, boxes, (space, solve(space, goal, stages, seeded(seed)).parameters))[0].metrics.mean_iou

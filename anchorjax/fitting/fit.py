@@ -11,6 +11,7 @@ from anchorjax.base.arguments import as_count, as_real, as_whole, count_twins, s
 from anchorjax.base.errors import InputError, require_choice
 from anchorjax.base.resize import Size
 from anchorjax.fitting.bands import partition, solve_in_bands
+from anchorjax.fitting.lost import rescued
 from anchorjax.fitting.making import Options, make_problem
 from anchorjax.fitting.models import Model, choose_detector, detector_for
 from anchorjax.fitting.prior_scaling import suggested_scaling
@@ -36,8 +37,8 @@ def fit(
 ) -> Fit:
     """Find the anchors that serve a detector best on these boxes.
 
-    They maximise the mean best match plus `recall_weight` × the share of boxes past the match's threshold,
-    under the trainer's scale jitter, with each anchor in the range that its level can serve.
+    They maximise what its trainer learns from the boxes, and an anchor moves only where that pays. Plain
+    clusters and `from_scratch` maximise the mean best match. See docs/method.md.
 
     Args:
         data: A `Dataset`, which is resized to the input; or (N, 2) sizes, which are used as they are.
@@ -59,14 +60,22 @@ def fit(
 
 def fit_problem(problem: Problem, seed: int, group_by: str | None = None) -> Fit:
     """Return the fit of a problem."""
+    if group_by not in (None, "image-size"):
+        problem = problem.seeking(closest=True)
     detector, rng = problem.detector, seeded(seed)
     space, current = detector.space(), detector.current()
     parameters, first, history = search(problem, rng, group_by)
+    parameters = rescued(problem, parameters, lambda other: search(other, rng).parameters)
     fitted, start, *had = assess(
         problem, (space, parameters), (space, first), *([current] if current else [])
     )
     # The search goes by a summary, so anchors that were already the best can come back a little worse.
-    if had and had[0].score > fitted.score and not group_by and (own := detector.start()) is not None:
+    if (
+        had
+        and had[0].score > fitted.score
+        and not (group_by or problem.goal.training)
+        and (own := detector.start()) is not None
+    ):
         own = space.settle(space.admit(own))
         if (kept := assess(problem, (space, own))[0]).score > fitted.score:
             parameters, fitted = own, kept
@@ -113,7 +122,7 @@ def refine(
     Args:
         wh: (N, 2) sizes in the anchors' unit, or a `Dataset`, which is resized to the input first.
         anchors: (k, 2) the start; by default the model's own.
-        model: A preset's name or a `Detector`, whose levels keep the anchors in range; or None.
+        model: A preset's name or a `Detector`, whose objective it then climbs; or None.
         optimizer: Any optax optimiser, set up to minimise as usual; by default Adam with a falling rate.
         steps: How many steps to take.
         temperatures: The first and the last temperature of `soft_objective`.
@@ -130,7 +139,7 @@ def refine(
     first, last = (as_real(value, "each temperature", 1e-6, 10) for value in temperatures)
     schedule = Schedule(as_whole(steps, "steps", 1, 10**6), (first, last), rates=(0.1, 0.001))
     options["scale_jitter"] = options.get("scale_jitter") or 0
-    problem = make_problem(wh, detector_for(model, options, anchors=anchors).around_current(), options)
+    problem = make_problem(wh, detector_for(model, options, anchors=anchors), options)
     current = require_current(problem.detector)
     space, near = problem.detector.space(), problem.detector.start()
     if near is None:
@@ -142,7 +151,7 @@ def refine(
         problem, current, (space, space.settle(climbed.parameters[0])), (space, settled)
     )
     in_range = np.allclose(np.sort(space.admit(near), axis=0), np.sort(near, axis=0), rtol=1e-6, atol=0)
-    if in_range and not problem.detector.fault() and not count_twins(start.anchors):
+    if in_range and not count_twins(start.anchors):
         candidates.append(start)
     return Refinement(
         **vars(max(candidates, key=lambda each: each.score)), start=start, history=climbed.history[0]

@@ -17,6 +17,7 @@ from anchorjax.labels.dataset import Dataset
 from anchorjax.labels.resizing import at_input
 from anchorjax.labels.rotated import count_turned
 from anchorjax.search.objective import Goal
+lazy from anchorjax.labels.loading import load
 lazy from anchorjax.labels.slicing import sliced
 
 
@@ -30,11 +31,12 @@ class Options(TypedDict):
         size: The input: 640, (640, 384) or "640x384".
         other_sizes: More inputs that the same anchors must serve. The objective is the mean over all.
         resize: How a data set's images reach it: "letterbox", "stretch", "short-side" or "none".
-        objective: The match: shape "iou" or side "ratio".
+        from_scratch: Seek the closest match, which suits a network that is not pretrained.
+        objective: The match: shape "iou" or side "ratio". Giving it implies `from_scratch`.
         recall_weight: The weight of the share of boxes whose best match is past the threshold.
         threshold: That threshold: by default 0.5 for IoU, and 0.25 for the ratio. No metric depends on it.
         scale_jitter: The objective sees each box scaled by U(1 - scale_jitter, 1 + scale_jitter).
-        weights: How much each box counts in the objective; or "balanced", for each class to count equally.
+        weights: How much each box counts in the objective and the metrics; or "balanced", for equal classes.
     """
 
     trainer: NotRequired[str | None]
@@ -43,6 +45,7 @@ class Options(TypedDict):
     size: NotRequired[Size | None]
     other_sizes: NotRequired[Sequence[Size] | None]
     resize: NotRequired[str | None]
+    from_scratch: NotRequired[bool | None]
     objective: NotRequired[str | None]
     recall_weight: NotRequired[float | None]
     threshold: NotRequired[float | None]
@@ -55,6 +58,8 @@ def make_problem(source: object, detector: Detector, options: Options | None = N
     options = options or {}
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if hasattr(type(source), "columns") or np.ma.isMaskedArray(source):
+        source = _unpacked(source)
     if isinstance(source, Dataset):
         source.require_well_formed()
         source.require_inside()
@@ -71,6 +76,12 @@ def make_problem(source: object, detector: Detector, options: Options | None = N
         others = (detector.with_trainer(each) for each in detector.other_trainers if not each.label_format)
         require_harmless_guess(problem, list(others), lambda other: _problem(source, other, options))
     return problem
+
+
+def _unpacked(table: Any) -> Dataset | np.ndarray:
+    """Return a data frame's or a masked array's boxes. Bare sizes are used as they are, like an array's."""
+    data = load(table)
+    return data if data.has_positions or not np.isnan(data.image_size_wh).all() else data.wh
 
 
 def _problem(source: object, detector: Detector, options: Options) -> Problem:
@@ -97,7 +108,10 @@ def _problem(source: object, detector: Detector, options: Options) -> Problem:
         detector.require_pixels(wh, "these boxes")
         wh = np.sort(wh)[:, ::-1] if trainer.long_edges else wh
     boxes = boxes_of(wh, _weights(options.get("weights"), data, rows, len(wh)), detector, data, rows)
-    return Problem(detector, goal, scale_jitter, centre, boxes, others, data, rows, too_small)
+    closest = options.get("from_scratch")
+    closest = detector.from_scratch or options.get("objective") is not None if closest is None else closest
+    problem = Problem(detector, goal, scale_jitter, centre, boxes, others, data, rows, too_small)
+    return problem.seeking(closest=bool(closest))
 
 
 def _weights(given: object, data: Dataset | None, rows: Any, count: int) -> np.ndarray | None:

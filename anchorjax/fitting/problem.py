@@ -15,7 +15,9 @@ from anchorjax.search.objective import Goal
 from anchorjax.search.sampling import thinned
 from anchorjax.search.space import Boxes, Space
 from anchorjax.search.summary import jitter
+from anchorjax.search.training import Training
 
+LEAST_CLASS = 20  # A class of fewer boxes counts for less, and never decides a verdict.
 _SPREAD_SHARE = 0.02
 
 
@@ -33,6 +35,7 @@ class Problem:
         data: The data set that the boxes come from, if any.
         rows: Each box's row in that data set.
         too_small: How many of its boxes were left out.
+        emphasis: Weights for a search alone, in place of the usual ones.
     """
 
     detector: Detector
@@ -44,6 +47,7 @@ class Problem:
     data: Dataset | None = None
     rows: Any = None
     too_small: int = 0
+    emphasis: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.boxes.w)
@@ -52,6 +56,12 @@ class Problem:
     def has_weight(self) -> bool:
         """Whether any box counts."""
         return len(self) > 0 and (self.boxes.weights is None or self.boxes.weights.any())
+
+    def seeking(self, *, closest: bool) -> Self:
+        """Return the same problem for the closest match, or else for what the trainer learns."""
+        detector = replace(self.detector, from_scratch=closest)
+        training = None if detector.seeks_closest else Training.of(self.goal.objective, detector.also_trains)
+        return replace(self, detector=detector, goal=replace(self.goal, training=training))
 
     def take(self, index: np.ndarray) -> Self:
         """Return the same problem on some of the boxes."""
@@ -67,14 +77,18 @@ class Problem:
                 unit = np.array([main.size_wh], float)
                 factors = resize.image_scale(unit) / main.image_scale(unit)
             else:
-                factors = (label_scale(self.data, resize) / label_scale(self.data, main))[self.images]
+                factors = (label_scale(self.data, resize) / label_scale(self.data, main))[
+                    self.data.image_index[self.rows]
+                ]
             views.append(self.boxes.scaled(*factors.T))
         return views
 
     @cached_property
     def images(self) -> np.ndarray:
-        """Each box's image. Without a data set, every box has its own."""
-        return np.arange(len(self)) if self.data is None else self.data.image_index[self.rows]
+        """Each box's image. Where that is not known, every box has its own."""
+        return (
+            self.data.image_index[self.rows] if self.data and self.data.has_images else np.arange(len(self))
+        )
 
     @cached_property
     def centres_xy(self) -> np.ndarray:
@@ -82,19 +96,51 @@ class Problem:
         return centres(self.detector.resize, self.data, self.rows, len(self))
 
     @cached_property
+    def classes(self) -> np.ndarray:
+        """Each box's class."""
+        return np.zeros(len(self), np.intp) if self.data is None else self.data.class_index[self.rows]
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        """How much each box counts in the objective.
+
+        AP is a mean over classes, so for a trainer each class counts equally unless the caller gave weights.
+        """
+        if self.emphasis is not None:
+            return self.emphasis
+        if self.boxes.weights is not None or self.goal.training is None or self.data is None:
+            return self.boxes.weights
+        counts = np.bincount(self.classes)
+        return 1 / counts.clip(min=LEAST_CLASS)[self.classes] if np.count_nonzero(counts) > 1 else None
+
+    @cached_property
     def trained_boxes(self) -> Boxes:
         """The boxes as the objective sees them: at every input, and at every scale of the augmentation."""
-        boxes = Boxes.joined(self.at_every_input()) if self.other_resizes else self.boxes
-        if not self.scale_jitter:
-            return boxes
-        return jitter(
-            self.detector.space().summarize(thinned(boxes))[-1], self.scale_jitter, self.scale_centre
+        boxes = (
+            Boxes.joined([view._replace(weights=self.weights) for view in self.at_every_input()])
+            if self.other_resizes
+            else self.boxes
         )
+        boxes = (
+            boxes
+            if self.other_resizes or self.weights is boxes.weights
+            else boxes._replace(weights=self.weights)
+        )
+        if self.scale_jitter:
+            cells = self.detector.space().summarize(thinned(boxes))[-1]
+            boxes = jitter(cells, self.scale_jitter, self.scale_centre)
+        if self.goal.training is None:
+            return boxes
+        boxes = thinned(boxes)
+        weights = ~self.detector.trainer.discards(boxes.w, boxes.h) * (
+            1.0 if boxes.weights is None else boxes.weights
+        )
+        return boxes._replace(weights=weights) if weights.any() else boxes
 
     def stages(self, space: Space) -> tuple[Boxes, ...]:
         """Return the cells that a search of the space runs on."""
         boxes = thinned(self.trained_boxes)
-        if (sizes := self.detector.spread()) is None:
+        if self.goal.training or (sizes := self.detector.spread()) is None:
             return space.summarize(boxes)
         weights = np.ones(len(boxes.w)) if boxes.weights is None else boxes.weights
         share = weights.sum(dtype=float) * _SPREAD_SHARE / (1 - _SPREAD_SHARE) / len(sizes)

@@ -28,7 +28,7 @@ class FitReport:
         breakdown: How the result's anchors serve each kind of box.
         before: The same for the anchors that a fit started from, if there were any.
         written: The config that was written, if any.
-        withheld: The config that was not written, because the verdict is to keep.
+        withheld: The config that was not written, because its anchors should stay.
         standing: How the fit compares with the ceiling, if that was asked.
     """
 
@@ -53,11 +53,13 @@ class FitReport:
         return replace(self, standing=standing(self.problem, self.result, seed))
 
     def written_to(self, target: Path, *, force: bool) -> Self:
-        """Write the fitted anchors into the model's config, unless the verdict is to keep its own."""
+        """Write the fitted anchors into the config if the verdict is for them; else only fix any fault."""
         assert isinstance(self.result, Fit)
-        if self.verdict and self.verdict.verdict == "keep" and not force:
-            return replace(self, withheld=target)
-        return replace(self, written=write_config(self.result, target))
+        if force or self.verdict is None or self.verdict.new_anchors:
+            return replace(self, written=write_config(self.result, target))
+        if self.problem.detector.fault() or require_current(self.problem.detector)[0].idle.any():
+            return replace(self, written=write_config(check_problem(self.problem), target))
+        return replace(self, withheld=target)
 
 
 def report_fit(
@@ -66,7 +68,7 @@ def report_fit(
     """Fit anchors, and compare them with the current ones."""
     problem = make_problem(data, detector, options)
     result, current = fit_problem(problem, seed, group_by), problem.detector.current()
-    verdict = judge(problem, options, seed, group_by) if detector.strides else None
+    verdict = judge(problem, result, options, seed) if detector.strides else None
     after = break_down(problem, *require_current(result.detector))
     return FitReport(problem, result, verdict, after, current and break_down(problem, *current))
 
@@ -74,5 +76,6 @@ def report_fit(
 def report_check(data: Dataset, detector: Detector, *, seed: int, **options: Unpack[Options]) -> FitReport:
     """Score the current anchors, and say whether a fit would be worth having."""
     problem = make_problem(data, detector, options)
-    result, verdict = check_problem(problem), judge(problem, options, seed) if detector.strides else None
-    return FitReport(problem, result, verdict, break_down(problem, *require_current(detector)))
+    result = check_problem(problem)
+    verdict = judge(problem, fit_problem(problem, seed), options, seed) if detector.strides else None
+    return FitReport(problem, result, verdict, break_down(problem, *require_current(problem.detector)))

@@ -35,7 +35,7 @@ class Assessment:
     Attributes:
         anchors: (k, 2) input pixels; finest level first, by area within a level.
         parameters: What the detector's config takes, by name.
-        metrics: The scores on the boxes as they are, each counting once.
+        metrics: The scores on the boxes as they are, with any weights that were given.
         score: The objective, with its recall weight, scale jitter and weights.
         levels: The levels, finest first; none for plain clusters.
     """

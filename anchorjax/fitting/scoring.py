@@ -8,7 +8,7 @@ from anchorjax.fitting.making import Options, make_problem
 from anchorjax.fitting.models import Model, detector_for
 from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Assessment, Check, Level, Setting
-from anchorjax.search.metrics import Candidate, Metrics, tally
+from anchorjax.search.metrics import Candidate, Metrics, objectives, tally
 
 
 def evaluate(
@@ -60,12 +60,15 @@ def require_current(detector: Detector) -> Candidate:
 def assess(problem: Problem, *candidates: Candidate) -> list[Assessment]:
     """Score sets of parameters, each with its space."""
     detector, boxes = problem.detector, problem.boxes
-    plain = trained = tally(problem.goal, boxes._replace(weights=None), *candidates)
-    if problem.trained_boxes is not boxes or boxes.weights is not None:
-        trained = tally(problem.goal, problem.trained_boxes, *candidates)
+    counted = found = tally(problem.goal, boxes._replace(weights=None), *candidates)
+    if boxes.weights is not None:
+        found = tally(problem.goal, boxes, *candidates)
+    scores = [each.objective for each in found]
+    if problem.goal.training or problem.trained_boxes is not boxes:
+        scores = objectives(problem.goal, problem.trained_boxes, *candidates)
     assessments = []
-    for (space, parameters), (metrics, _, wins), (_, score, _) in zip(
-        candidates, plain, trained, strict=True
+    for (space, parameters), (metrics, *_), (*_, wins), score in zip(
+        candidates, found, counted, scores, strict=True
     ):
         anchors = space.listed(parameters)
         levels = tuple(

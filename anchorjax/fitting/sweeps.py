@@ -71,7 +71,8 @@ def sweep(
     >>> [round(trial.metrics.mean_iou, 2) for trial in found.trials[1:]], found.recommended.k
     ([0.75, 1.0, 1.0], 3)
     """
-    detector = detector_for(model, options)
+    # How many anchors, and how many pixels, are questions of how closely the boxes can be matched.
+    detector, options["from_scratch"] = detector_for(model, options), True
     if input_sizes is None:
         return _sweep_counts(make_problem(data, detector, options), counts_to_try(k, detector), options, seed)
     if not isinstance(data, Dataset):
@@ -102,7 +103,7 @@ def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, see
     tiny = tiny_share(problem)
     scores = zip(detectors, assess(problem, *whole), _held_out(folds, by_fold, len(whole)), strict=True)
     for detector, fitted, held_out in scores:
-        space = detector.space()
+        space = detector.shapes()
         if trials and fitted.score < trials[-1].score:
             (fitted,) = assess(problem, candidate(space, extended(space, trials[-1].anchors), slots))
         # Levels pick their own anchors, so only the whole list and the parameters hold the spare ones.
@@ -125,7 +126,7 @@ def _climb(
         IncrementalSearch(part.stages(Shapes.free(slots))[-1], problem.goal, slots, own, rough=index > 0)
         for index, (part, own) in enumerate(zip([problem, *seen], rng.spawn(1 + len(seen)), strict=True))
     )
-    spaces, climbed = [detector.space() for detector in rungs.values()], []
+    spaces, climbed = [detector.shapes() for detector in rungs.values()], []
     hints = in_threads(lambda space: [ladder.climb(space) for ladder in rough], spaces, 1)
     for k, space, others in zip(rungs, spaces, hints, strict=True):
         anchors = main.climb(space, others)  # Hints never go the other way, which would show unseen boxes.
@@ -150,7 +151,7 @@ def _try_size(problem: Problem, options: Options, seed: int) -> Trial:
 
 
 def _folds(problem: Problem, options: Options) -> list[_Fold]:
-    return [_Fold.of(*split) for split in hold_out(problem, options).splits]
+    return [_Fold.of(*split) for split in hold_out(problem, options)]
 
 
 def _held_out(

@@ -1,26 +1,28 @@
-"""Say whether new anchors are worth having."""
+"""Say whether new anchors are likely to train a better detector. docs/verdict.md has the rule."""
 
 from dataclasses import dataclass, field, replace
+from statistics import NormalDist
 from typing import Unpack
 
 import jax
 import numpy as np
-lazy from scipy.special import stdtrit
 
-from anchorjax.base.arguments import seeded
-from anchorjax.base.errors import require_choice
-from anchorjax.fitting.bands import GROUPINGS
-from anchorjax.fitting.fit import search
-from anchorjax.fitting.holdout import LEAST_BOXES, LEAST_GROUPS, hold_out
+from anchorjax.base.text import count, listed
+from anchorjax.fitting.fit import fit_problem
+from anchorjax.fitting.holdout import LEAST_BOXES, validation
+from anchorjax.fitting.lost import REFIT_BELOW, coverage, sample_of
 from anchorjax.fitting.making import Options, make_problem
 from anchorjax.fitting.models import Model, detector_for
 from anchorjax.fitting.problem import Problem
-from anchorjax.search.metrics import Candidate, match_each, tally
-from anchorjax.search.space import Boxes, Space
-from anchorjax.search.summary import scale_factors
+from anchorjax.fitting.results import Fit
+from anchorjax.fitting.scoring import require_current
+from anchorjax.search.metrics import Candidate, objectives, worth_each
+from anchorjax.search.sampling import even_sample
 
-LEAST_GAIN = 0.1  # Of the objective: see docs/verdict.md.
-_SCALED_BOXES = 1 << 16
+LEAST_GAIN = 0.1  # Of the objective. In fine-tuning that is about 1.5 AP: see docs/results.md.
+_AS_GOOD = 0.02  # Anchors within this of a fit for the closest match are that fit.
+_SURE = NormalDist().inv_cdf(0.975)
+_MOST_FOR_SPREAD = 1 << 14
 
 
 @jax.tree_util.register_dataclass
@@ -29,16 +31,18 @@ class Verdict:
     """Whether to replace a detector's current anchors.
 
     Attributes:
-        verdict: "replace" or "keep".
-        reason: Why, in a sentence.
-        gain: What fitted anchors add to the objective on images that their fit did not see, if measured.
+        verdict: "replace", "keep", or "unknown" if the labels are too few to tell.
+        reason: Why, in a sentence or two.
+        gain: What fitted anchors add to the objective, if that was measured.
         interval: The 95% confidence interval of that gain.
+        new_anchors: Whether the anchors must change. A "replace" may be for a fault in the config alone.
     """
 
     verdict: str = field(metadata={"static": True})
     reason: str = field(metadata={"static": True})
     gain: float | None = None
     interval: tuple[float, float] | None = None
+    new_anchors: bool = field(default=False, metadata={"static": True})
 
     def __str__(self) -> str:
         return f"{self.verdict}: {self.reason}"
@@ -56,83 +60,116 @@ def verdict(
 ) -> Verdict:
     """Say whether the anchors that `fit` finds with these arguments should replace the current ones.
 
-    Anchors that their level cannot serve are replaced. Otherwise the fit must gain on images that it did not
-    see: the data set's validation split, or else each half of its independent groups in turn. The whole
-    interval of that gain must be above `LEAST_GAIN`, so noise and tiny sets say "keep". So do a YOLO's
-    anchors that match nearly every box already.
+    They should if they gain `LEAST_GAIN`, or match a class that is lost now, or if AutoAnchor would refit.
+
+    >>> verdict([[300, 6]] * 100).verdict, verdict([[30, 60]] * 100).verdict, verdict([[30, 60]]).verdict
+    ('replace', 'keep', 'unknown')
     """
-    return judge(
-        make_problem(data, detector_for(model, options, anchors=anchors, k=k), options),
-        options,
-        seed,
-        group_by,
-    )
+    problem = make_problem(data, detector_for(model, options, anchors=anchors, k=k), options)
+    return judge(problem, fit_problem(problem, seed, group_by), options, seed)
 
 
-def judge(problem: Problem, options: Options, seed: int, group_by: str | None = None) -> Verdict:
-    """Return the verdict on a problem that was made with `options`."""
-    rng = seeded(seed)
-    if group_by is not None:
-        require_choice("group_by", group_by, GROUPINGS)
-    if (current := problem.detector.current()) is None:
-        return Verdict("replace", "the model has no anchors yet.")
-    if fault := problem.detector.fault():
-        return Verdict("replace", fault)
-    space, held = problem.detector.space(), hold_out(problem, options)
-    if not held.splits:
-        return Verdict(
-            "keep",
-            f"a gain cannot be told from noise with under {LEAST_BOXES} boxes or {LEAST_GROUPS} independent "
-            f"images or videos, and these labels have {len(problem):,} and {held.groups.max() + 1}. "
-            "That does not show the current anchors to be good.",
-        )
-    gains = np.concatenate(
-        [
-            _worth(unseen, space, search(seen, rng, group_by).parameters) - _worth(unseen, *current)
-            for seen, unseen in held.splits
-        ]
-    )
-    weights = Boxes.joined([unseen.boxes for _, unseen in held.splits]).weights
-    found, ample = _decide(gains, weights, held.groups, held.name), problem.detector.ample_recall
-    if found.verdict == "replace" and ample and (recall := _least_recall(problem, current)) >= ample:
-        reason = (
-            f"the current anchors already match {recall:.0%} of the boxes with an IoU of 0.5. A fit adds "
-            f"{found.gain:.3f} to the objective, but a closer match than that has trained no better detector."
-        )
-        return replace(found, verdict="keep", reason=reason)
+def judge(problem: Problem, fitted: Fit, options: Options, seed: int) -> Verdict:
+    """Return the verdict on a problem that was made with `options`, given its fit."""
+    detector = problem.detector
+    if fitted.baseline is None:
+        return Verdict("replace", "the model has no anchors yet.", new_anchors=True)
+    is_fitted = False
+    if detector.strides and fitted.detector.from_scratch:  # Only the default objective predicts AP.
+        is_fitted = abs(fitted.score - fitted.baseline.score) < _AS_GOOD
+        fitted = fit_problem(problem := problem.seeking(closest=False), seed)
+    new, current = require_current(fitted.detector), require_current(problem.detector)
+    found = _compare(problem, current, new, options, trust_gain=not is_fitted)
+    if found.new_anchors and current[0].idle.any():
+        repaired = require_current(problem.detector.with_every_anchor_trained())
+        if not _compare(problem, repaired, new, options).new_anchors:
+            reason = "no mask holds one of the anchors, so the boxes that match it best are never trained."
+            return replace(found, reason=reason, new_anchors=False)
+    if fault := detector.fault():
+        return replace(found, verdict="replace", reason=fault)
     return found
 
 
-def _least_recall(problem: Problem, candidate: Candidate) -> float:
-    return min(tally(problem.goal, view, candidate)[0].metrics.recall for view in problem.at_every_input())
-
-
-def _worth(problem: Problem, space: Space, parameters: np.ndarray) -> np.ndarray:
-    """Return each box's part in the objective, averaged over the inputs and the augmentation's scales."""
-    views = problem.at_every_input()
-    if problem.scale_jitter:
-        factors = scale_factors(
-            len(problem), min(_SCALED_BOXES // len(problem) + 1, 32), problem.scale_jitter
+def _compare(
+    problem: Problem, current: Candidate, new: Candidate, options: Options, *, trust_gain: bool = True
+) -> Verdict:
+    gain = _gain(problem, current, new)
+    problem = sample_of(problem)
+    margin = _SURE * _error(problem, current, new)
+    before, after = coverage(problem, current), coverage(problem, new)
+    shares = f"from {before.matched.mean():.0%} to {after.matched.mean():.0%} of the boxes"
+    is_sure = abs(gain - LEAST_GAIN) > margin or margin < LEAST_GAIN / 10
+    few = f"{count(len(problem), 'box is', 'boxes are')} too few to tell whether new anchors would help."
+    if len(lost := after.won_back(before)) and (problem.data is not None or len(problem) >= LEAST_BOXES):
+        answer, reason = "replace", _lost_reason(problem, lost, before.by_class, after.by_class)
+    elif len(problem) < LEAST_BOXES:
+        answer, reason = "unknown", few
+    elif trust_gain and is_sure and gain > LEAST_GAIN:
+        better = (
+            f"the match rises {shares}"
+            if after.matched.mean() > before.matched.mean() + 0.05
+            else "they suit the sizes of your boxes and the levels better"
         )
-        views = [view.scaled(column, column) for view in views for column in factors.T]
-    boxes = Boxes.joined([view._replace(weights=None) for view in views])
-    return match_each(problem.goal, boxes, (space, parameters)).worth.reshape(len(views), -1).mean(axis=0)
-
-
-def _decide(gains: np.ndarray, weights: np.ndarray | None, groups: np.ndarray, where: str) -> Verdict:
-    """Decide by Student's interval for a weighted mean, with the groups as the independent draws."""
-    weights = np.ones(len(gains)) if weights is None else weights
-    gain, count = float(np.average(gains, weights=weights)), int(groups.max()) + 1
-    # How far the mean moves when each group is left out: the jackknife, which a dominant group cannot fool.
-    others = np.maximum(weights.sum() - np.bincount(groups, weights), 1e-9 * weights.sum())
-    moves = np.bincount(groups, weights * (gains - gain)) / others
-    margin = float(stdtrit(count - 1, 0.975) * np.sqrt((count - 1) / count * (moves**2).sum()))
-    low, high = gain - margin, gain + margin
-    measured = (
-        f"on {where}, fitted anchors change the objective by {gain:+.3f} (95%: {low:+.3f} to {high:+.3f})"
-    )
-    if low > LEAST_GAIN:
-        decision, meaning = "replace", f"surely over {LEAST_GAIN:g}: enough to retrain for"
+        answer, reason = "replace", f"new anchors are likely to train a better detector: {better}."
+    elif before.is_refitted and not after.is_refitted:
+        is_plain = REFIT_BELOW - before.matched.mean() > _SURE * np.sqrt(
+            REFIT_BELOW * (1 - REFIT_BELOW) / len(problem)
+        )
+        answer = "replace" if is_plain or len(problem) >= 1000 else "unknown"
+        reason = (
+            f"the current anchors match {before.matched.mean():.1%} of the boxes, so the trainer's "
+            f"AutoAnchor would replace them with its own. New ones match {after.matched.mean():.1%}."
+        )
+    elif is_sure or not trust_gain:
+        answer, reason = "keep", "new anchors are not likely to train a better detector."
     else:
-        decision, meaning = "keep", f"not surely over {LEAST_GAIN:g}: too little to retrain for"
-    return Verdict(decision, f"{measured}, which is {meaning}.", gain, (low, high))
+        answer, reason = "unknown", few
+    unseen = validation(problem, options)
+    if (
+        unseen
+        and abs((other := _gain(unseen, current, new)) - gain) > LEAST_GAIN
+        and (other > LEAST_GAIN) != (gain > LEAST_GAIN)
+    ):
+        reason += (
+            " The validation split has other boxes, and alone it would give the opposite answer. This one is "
+            "for the training split."
+        )
+    return Verdict(answer, reason, gain, (gain - margin, gain + margin), answer == "replace")
+
+
+def _lost_reason(problem: Problem, lost: np.ndarray, before: np.ndarray, after: np.ndarray) -> str:
+    worst = lost[np.argmin(before[lost])]
+    whose = "the boxes"
+    if problem.data is not None and len(problem.data.class_names) > 1:
+        whose = f"the class {problem.data.class_names[worst]}"
+        others = [problem.data.class_names[each] for each in lost if each != worst]
+    else:
+        others = []
+    more = f" The same holds for {listed(others[:5])}{', …' * (len(others) > 5)}." if others else ""
+    return f"the current anchors match {before[worst]:.0%} of {whose}, and new ones {after[worst]:.0%}.{more}"
+
+
+def _gain(problem: Problem, current: Candidate, new: Candidate) -> float:
+    before, after = objectives(problem.goal, problem.trained_boxes, current, new)
+    return after - before
+
+
+def _error(problem: Problem, current: Candidate, new: Candidate) -> float:
+    """Return the standard error of the gain, with the boxes or the images as the draws, whichever is more."""
+    boxes, images, share = problem.boxes._replace(weights=problem.weights), problem.images, 1.0
+    if len(problem) > _MOST_FOR_SPREAD:
+        boxes, picks = even_sample(boxes, _MOST_FOR_SPREAD)
+        images, share = images[picks], _MOST_FOR_SPREAD / len(problem)
+    factors = (
+        problem.scale_centre + problem.scale_jitter * np.array([-2 / 3, 0, 2 / 3])
+        if problem.scale_jitter
+        else [1]
+    )
+    views = [boxes.scaled(factor, factor) for factor in factors]
+    gains = np.mean(
+        [worth_each(problem.goal, view, new) - worth_each(problem.goal, view, current) for view in views],
+        axis=0,
+    )
+    weights = np.ones(len(gains)) if boxes.weights is None else boxes.weights
+    moves = weights * (gains - np.average(gains, weights=weights)) / weights.sum()
+    return float(np.sqrt(max(share * (moves**2).sum(), share * (np.bincount(images, moves) ** 2).sum())))

@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jaxtyping import Float
 
@@ -25,13 +26,25 @@ LARGEST_LOG_SIZE = 20.0  # 5e8 anchors wide: past any real box, and its area is 
 _DIVISION_ERROR = 2.0**-21  # Four units in the last place of a float32; CUDA promises two.
 
 
-@jax.custom_jvp
-def safe_divide(numerator: Array, denominator: Array) -> Array:
+def namespace(*arrays: Any) -> Any:
+    """Return NumPy if all the arrays are its own, so that nothing is compiled; and else JAX's."""
+    return np if all(isinstance(array, np.ndarray) for array in arrays) else jnp
+
+
+def _divide(numerator: Any, denominator: Any) -> Any:
+    xp = namespace(numerator, denominator)
+    return numerator / xp.where(denominator > SMALLEST_SIDE**2 / 2, denominator, np.inf)
+
+
+_traced_divide = jax.custom_jvp(_divide)
+
+
+def safe_divide(numerator: Any, denominator: Any) -> Any:
     """Divide by a number that is not negative; where it is zero, the value and the gradient are zero."""
-    return numerator / jnp.where(denominator > SMALLEST_SIDE**2 / 2, denominator, jnp.inf)
+    return (_divide if namespace(numerator, denominator) is np else _traced_divide)(numerator, denominator)
 
 
-@safe_divide.defjvp
+@_traced_divide.defjvp
 def _safe_divide_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
     # The usual rule squares the denominator, which leaves float32's range long before the quotient does.
     quotient = safe_divide(*primals)
@@ -75,7 +88,7 @@ def _convert(array: Array, source: str, target: str) -> Array:
     return jnp.where(is_first, *halves[target]).reshape(array.shape)
 
 
-def iou_of_areas(overlap: Array, area: Array, other_area: Array) -> Array:
+def iou_of_areas(overlap: Any, area: Any, other_area: Any) -> Any:
     """Return the IoU of two regions from their areas and that of their overlap."""
     return safe_divide(overlap, area + other_area - overlap)
 
@@ -88,16 +101,18 @@ def iou_of(boxes_xyxy: Float[Array, "*a 4"], others_xyxy: Float[Array, "*b 4"]) 
     return iou_of_areas(overlap, _area(x0, y0, x1, y1), _area(u0, v0, u1, v1))
 
 
-def shape_iou_of(w: Array, h: Array, anchor_w: Array, anchor_h: Array) -> Array:
+def shape_iou_of(w: Any, h: Any, anchor_w: Any, anchor_h: Any) -> Any:
     """Return the IoU of sizes and anchors that share a centre. Sides must not be negative."""
-    return iou_of_areas(jnp.minimum(w, anchor_w) * jnp.minimum(h, anchor_h), w * h, anchor_w * anchor_h)
+    xp = namespace(w, anchor_w)
+    return iou_of_areas(xp.minimum(w, anchor_w) * xp.minimum(h, anchor_h), w * h, anchor_w * anchor_h)
 
 
-def side_ratio_of(w: Array, h: Array, anchor_w: Array, anchor_h: Array) -> Array:
+def side_ratio_of(w: Any, h: Any, anchor_w: Any, anchor_h: Any) -> Any:
     """Return the least of w/aw, aw/w, h/ah and ah/h. Sides must not be negative."""
-    across = safe_divide(jnp.minimum(w, anchor_w), jnp.maximum(w, anchor_w))
-    down = safe_divide(jnp.minimum(h, anchor_h), jnp.maximum(h, anchor_h))
-    return jnp.minimum(across, down)
+    xp = namespace(w, anchor_w)
+    across = safe_divide(xp.minimum(w, anchor_w), xp.maximum(w, anchor_w))
+    down = safe_divide(xp.minimum(h, anchor_h), xp.maximum(h, anchor_h))
+    return xp.minimum(across, down)
 
 
 def distance_to_grid(centre: Any, stride: Any, offset: Any, cells: Any) -> Any:

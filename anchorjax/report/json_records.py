@@ -53,6 +53,7 @@ def setting_record(problem: Problem) -> dict[str, Any]:
         "size": detector.resize.size_wh,
         "resize": detector.resize.rule,
         "objective": problem.goal.objective,
+        "from_scratch": detector.from_scratch,
         "recall_weight": problem.goal.recall_weight,
         "scale_jitter": problem.scale_jitter,
         "device": device_name(),

@@ -12,6 +12,7 @@ from jax import Array, lax
 from anchorjax.search.device import as_arguments, fold_rows, on_cpu, row_width
 from anchorjax.search.objective import Goal
 from anchorjax.search.space import LANES, Boxes, Space
+from anchorjax.search.training import move_price
 
 ROUND = 10  # Steps in one call of the compiled program, so that their number compiles nothing.
 
@@ -119,7 +120,11 @@ def _advance(
         parts = parts.reshape(len(parts), -1, LANES).sum(axis=1).T
         # A masked sum and not a scatter, which a GPU would add up in any order.
         sums = jnp.where(owners[None, :, None] == jnp.arange(len(logs))[:, None, None], parts[None], 0).sum(1)
-        return sums[:, 0], sums[:, 1], pull_back(sums[:, 2:].reshape(len(logs), 2, -1).mT)[0]
+        slope = pull_back(sums[:, 2:].reshape(len(logs), 2, -1).mT)[0]
+        if goal.training is None:
+            return sums[:, 0], sums[:, 1], slope
+        price, rise = jax.vmap(jax.value_and_grad(lambda logs: move_price(logs, jnp.log(space.home))))(logs)
+        return sums[:, 0] - price, sums[:, 1] - price, slope - rise.astype(slope.dtype)
 
     def step(state: _State, setting: Array) -> tuple[_State, Array]:
         temperature, rate = setting
@@ -148,6 +153,9 @@ def _worth(
     sides: tuple[Array, ...], cells: Boxes, space: Space, goal: Goal, temperature: Array
 ) -> tuple[Array, tuple[Array, Array]]:
     """Return the soft objective, with each cell's part in it and in the hard one."""
+    if goal.training is not None:  # It is sharp enough, at the last temperatures, to stand for both.
+        worth = goal.trained(space, sides, cells, temperature) * cells.weights
+        return worth.sum(), (worth, worth)
     matches = goal.match(space, sides, cells)
     soft, hard = (
         goal.soft(matches, temperature) * cells.weights,

@@ -1,6 +1,7 @@
 """Exact scores, from every box, in chunks of fixed shapes so that N is in no compiled program."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -10,10 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from anchorjax.ops.geometry import LARGEST_SIDE, exceeds, reaches
+from anchorjax.ops.geometry import LARGEST_SIDE, exceeds, namespace, reaches
 from anchorjax.search.device import as_arguments, chunk_length, fetch_each, fold_rows, on_cpu, row_width
 from anchorjax.search.objective import THRESHOLDS, Goal, ratios
-from anchorjax.search.space import Boxes, Space
+from anchorjax.search.space import Boxes, Sides, Space
+
+_FEW = 1 << 15  # NumPy scores so many boxes in a hundredth of the time that compiling takes.
+_FEW_AT_ONCE = 1 << 12
 
 Candidate = tuple[Space, np.ndarray]  # Parameters, with the space that they belong to.
 
@@ -37,7 +41,7 @@ class Metrics(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """The metrics, the hard objective, and the weight of the boxes that each anchor matches best."""
+    """The metrics, the objective of the closest match, and the weight of the boxes that each anchor wins."""
 
     metrics: Metrics
     objective: float
@@ -45,17 +49,16 @@ class Tally(NamedTuple):
 
 
 class Matches(NamedTuple):
-    """For each box: its best IoU and side ratio, its worth to the goal, and its best anchor."""
+    """For each box: its best IoU, its best match of the goal's kind, and the anchor that gives that."""
 
     iou: Any
-    ratio: Any
-    worth: Any
+    best: Any
     anchor: Any
 
 
 def tally(goal: Goal, boxes: Boxes, *candidates: Candidate) -> list[Tally]:
     """Score each candidate on all the boxes, in one pass over them."""
-    by_candidate = zip(*_sweep(goal, boxes, candidates, itemgetter(0)), strict=True)
+    by_candidate = zip(*_sweep(_matches, _closest(goal), boxes, candidates, itemgetter(0)), strict=True)
     totals = (np.sum(chunks, axis=0, dtype=float) for chunks in by_candidate)
     return [
         Tally(Metrics(*(sums[1:6] / sums[0]).tolist()), float(sums[6] / sums[0]), sums[7:]) for sums in totals
@@ -63,24 +66,56 @@ def tally(goal: Goal, boxes: Boxes, *candidates: Candidate) -> list[Tally]:
 
 
 def match_each(goal: Goal, boxes: Boxes, candidate: Candidate) -> Matches:
-    """Return how each box fares."""
-    chunks = _sweep(goal, boxes, [candidate], itemgetter(1))
+    """Return how each box is matched."""
+    return _each(_matches, _closest(goal), boxes, candidate)
+
+
+def worth_each(goal: Goal, boxes: Boxes, candidate: Candidate) -> np.ndarray:
+    """Return each box's part in the objective."""
+    if goal.training is None:
+        return np.asarray(goal.hard(match_each(goal, boxes, candidate).best))
+    return _each(_worth, goal, boxes, candidate)
+
+
+def objectives(goal: Goal, boxes: Boxes, *candidates: Candidate) -> list[float]:
+    """Return each candidate's objective. The price of a move only steers the search, and is not in it."""
+    if goal.training is None:
+        return [each.objective for each in tally(goal, boxes, *candidates)]
+    return [
+        float(np.average(worth_each(goal, boxes, each).astype(float), weights=boxes.weights))
+        for each in candidates
+    ]
+
+
+def _closest(goal: Goal) -> Goal:
+    return replace(goal, training=None)
+
+
+def _each(scorer: Callable, goal: Goal, boxes: Boxes, candidate: Candidate) -> Any:
+    chunks = _sweep(scorer, goal, boxes, [candidate], itemgetter(1))
     return jax.tree.map(lambda *parts: np.concatenate(parts).ravel()[: len(boxes.w)], *chunks)[0]
 
 
-def _sweep(goal: Goal, boxes: Boxes, candidates: Sequence[Candidate], keep: Callable) -> list[list[Any]]:
-    """Return, by chunk and then by candidate, what `keep` takes from the result of `_score`."""
-    size, cpu = chunk_length(len(boxes.w)), on_cpu()
+def _sweep(
+    scorer: Callable, goal: Goal, boxes: Boxes, candidates: Sequence[Candidate], keep: Callable
+) -> list[list[Any]]:
+    """Return, by chunk and then by candidate, what `keep` takes from the scorer's sums and rows."""
+    cpu = on_cpu()
+    size = chunk_length(len(boxes.w))
+    score: Callable = partial(_compiled, in_turn=cpu)
     goal, sent = as_arguments((goal, candidates))
+    if uncompiled := cpu and not boxes.offsets and len(boxes.w) <= _FEW:
+        size, score = min(len(boxes.w), _FEW_AT_ONCE), _direct
     ones = cache(lambda count: _sent(np.ones(count, np.float32), size))
 
-    def score(start: int) -> list[Any]:
+    def each(start: int) -> list[Any]:
         part = boxes.take(slice(start, start + size))
         chunk = jax.tree.map(partial(_sent, size=size), part)
         chunk = chunk._replace(weights=ones(len(part.w))) if part.weights is None else chunk
-        return [keep(_score(space, goal, parameters, chunk, in_turn=cpu)) for space, parameters in sent]
+        return [keep(score(scorer, space, goal, parameters, chunk)) for space, parameters in sent]
 
-    return fetch_each(score, range(0, len(boxes.w), size))
+    starts = range(0, len(boxes.w), size)
+    return list(map(each, starts)) if uncompiled else fetch_each(each, starts)
 
 
 def _sent(column: np.ndarray, size: int) -> Any:
@@ -94,41 +129,46 @@ def _sent(column: np.ndarray, size: int) -> Any:
     return np.ascontiguousarray(column) if on_cpu() else jax.device_put(np.asarray(column))
 
 
-@partial(jax.jit, static_argnames="in_turn")
-def _score(
-    space: Space, goal: Goal, parameters: Array, chunk: Boxes, *, in_turn: bool
-) -> tuple[Array, Matches]:
+@np.errstate(all="ignore")
+def _direct(scorer: Callable, space: Space, goal: Goal, parameters: Any, chunk: Boxes) -> tuple[Any, Any]:
+    parts, each = scorer(space, goal, parameters.T, _bounded(chunk))
+    return np.concatenate([np.zeros(0), *((part * chunk.weights).sum(axis=1) for part in parts)]), each
+
+
+@partial(jax.jit, static_argnames=("scorer", "in_turn"))
+def _compiled(
+    scorer: Callable, space: Space, goal: Goal, parameters: Array, chunk: Boxes, *, in_turn: bool
+) -> tuple[Array, Any]:
     sides = space.anchors(parameters).T
-    slots = jnp.arange(len(space.levels), dtype=parameters.dtype)[:, None]
 
-    def score_row(boxes: Boxes) -> tuple[list[Array], Matches]:
-        boxes = boxes._replace(w=boxes.w.clip(max=LARGEST_SIDE), h=boxes.h.clip(max=LARGEST_SIDE))
-        ious, fits = space.iou(sides, boxes), ratios(sides, boxes)
-        match = ious if goal.objective == "iou" else fits
-        winner = jnp.where(match == match.max(axis=0, keepdims=True), slots, len(slots) - 1).min(axis=0)
-        won, idle = winner[None] == slots, space.idle[:, None]
-        trained = 1 - (won & idle).sum(axis=0, dtype=fits.dtype)
-        iou, ratio = ious.max(axis=0) * trained, fits.max(axis=0) * trained
-        worth, reached = (
-            goal.hard(iou if goal.objective == "iou" else ratio),
-            exceeds(ratio, THRESHOLDS["ratio"]),
-        )
-        matched = (exceeds(fits, THRESHOLDS["ratio"]) & ~idle).sum(axis=0, dtype=fits.dtype)
-        values = jnp.stack(
-            [
-                jnp.ones_like(iou),
-                iou,
-                reaches(iou, THRESHOLDS["iou"]),
-                ratio * reached,
-                reached,
-                matched,
-                worth,
-            ]
-        )
-        return [part * boxes.weights[None] for part in (values, won)], Matches(
-            iou, ratio, worth, winner.astype(jnp.int32)
-        )
+    def score_row(boxes: Boxes) -> tuple[list[Array], Any]:
+        parts, each = scorer(space, goal, sides, _bounded(boxes))
+        return [part * boxes.weights[None] for part in parts], each
 
-    rows = jax.tree.map(lambda column: column.reshape(-1, row_width(len(slots))), chunk)
-    totals, matches = fold_rows(score_row, rows, in_turn=in_turn)
-    return jnp.concatenate([total.sum(axis=1) for total in totals]), matches
+    rows = jax.tree.map(lambda column: column.reshape(-1, row_width(len(space.levels))), chunk)
+    totals, each = fold_rows(score_row, rows, in_turn=in_turn)
+    return jnp.concatenate([jnp.zeros(0, "f4"), *(total.sum(axis=1) for total in totals)]), each
+
+
+def _bounded(boxes: Boxes) -> Boxes:
+    return boxes._replace(w=boxes.w.clip(max=LARGEST_SIDE), h=boxes.h.clip(max=LARGEST_SIDE))
+
+
+def _worth(space: Space, goal: Goal, sides: Sides, boxes: Boxes) -> tuple[list[Any], Any]:
+    return [], goal.trained(space, sides, boxes)
+
+
+def _matches(space: Space, goal: Goal, sides: Sides, boxes: Boxes) -> tuple[list[Any], Matches]:
+    """Return the rows to add up, which are each box's metrics and its wins; and how each is matched."""
+    ious, fits = space.iou(sides, boxes), ratios(sides, boxes)
+    xp, match = namespace(ious), ious if goal.objective == "iou" else fits
+    slots = xp.arange(len(space.levels), dtype=fits.dtype)[:, None]
+    winner = xp.where(match == match.max(axis=0, keepdims=True), slots, len(slots) - 1).min(axis=0)
+    won, idle = winner[None] == slots, space.idle[:, None]
+    trained = 1 - (won & idle).sum(axis=0, dtype=fits.dtype)
+    iou, ratio = ious.max(axis=0) * trained, fits.max(axis=0) * trained
+    best, reached = iou if goal.objective == "iou" else ratio, exceeds(ratio, THRESHOLDS["ratio"])
+    matched = (exceeds(fits, THRESHOLDS["ratio"]) & ~idle).sum(axis=0, dtype=fits.dtype)
+    metrics = [iou, reaches(iou, THRESHOLDS["iou"]), ratio * reached, reached, matched]
+    values = xp.stack([xp.ones_like(iou), *metrics, goal.hard(best)])
+    return [values, won], Matches(iou, best, winner.astype(np.int32))

@@ -1,4 +1,4 @@
-"""The objective: the mean best match, plus a weight times the share of boxes past a threshold."""
+"""What a search maximises: the closest match, or what a trainer learns; each plus a weight times recall."""
 
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -11,10 +11,12 @@ from jaxtyping import Float
 from anchorjax.base.arguments import as_real
 from anchorjax.base.errors import InputError, require_choice
 from anchorjax.ops.arguments import as_float, as_pairs
-from anchorjax.ops.geometry import exceeds, reaches, shape_iou_of, side_ratio_of, sides_of
+from anchorjax.ops.geometry import exceeds, namespace, reaches, shape_iou_of, side_ratio_of, sides_of
 from anchorjax.search.space import Boxes, Sides, Space
+from anchorjax.search.training import ENOUGH, Training, learned
 
 THRESHOLDS = {"iou": 0.5, "ratio": 0.25}
+_SHARP = 1e-7  # The temperature at which a soft objective is the hard one.
 
 
 @jax.tree_util.register_dataclass
@@ -26,11 +28,13 @@ class Goal:
         objective: The match: `"iou"` or `"ratio"`.
         recall_weight: The weight of the share of boxes past the threshold.
         threshold: The IoU that a box must reach, or the ratio that it must exceed.
+        training: The trainer's rule; or None, for the closest match.
     """
 
     objective: str = field(metadata={"static": True})
     recall_weight: Any
     threshold: Any
+    training: Training | None = None
 
     @classmethod
     def checked(cls, objective: str, recall_weight: float, threshold: float | None = None) -> Self:
@@ -44,7 +48,7 @@ class Goal:
         """Return how well each anchor matches each box."""
         return (space.iou if self.objective == "iou" else ratios)(sides, boxes)
 
-    def passes(self, best: Array) -> Array:
+    def passes(self, best: Any) -> Any:
         """Return whether each box's best match is past the threshold."""
         return (reaches if self.objective == "iou" else exceeds)(best, self.threshold)
 
@@ -56,20 +60,45 @@ class Goal:
         """Return each box's worth, smoothed. It tends to `hard` as the temperature falls."""
         top = jax.lax.stop_gradient(matches.max(axis=0))
         sharpness = 1 / temperature
-        # The floor keeps the terms out of the subnormal range, where processors are slow.
-        terms = jnp.exp(jnp.maximum((matches - top[None]) * sharpness, -30))
-        best = top + temperature * jnp.log(terms.sum(axis=0))
+        best = top + temperature * jnp.log(_falling((matches - top[None]) * sharpness).sum(axis=0))
         return best + self.recall_weight * jax.nn.sigmoid((best - self.threshold) * sharpness)
+
+    def trained(self, space: Space, sides: Sides, boxes: Boxes, temperature: Any = _SHARP) -> Any:
+        """Return what the trainer learns from each box: the best that an anchor gives, less any harm."""
+        assert self.training is not None
+        ious, sharpness = space.iou(sides, boxes), 1 / temperature
+        if self.objective == "ratio":
+            trains = _step((ratios(sides, boxes) - self.threshold) * sharpness)
+            matched, enough = trains.max(axis=0), ENOUGH
+        else:
+            best = ious.max(axis=0)
+            trains = _falling((ious - best[None]) * sharpness)
+            trains += (1 - trains) * _step((ious - self.training.also_trains) * sharpness)
+            matched, enough = _step((best - self.threshold) * sharpness), self.threshold.clip(min=ENOUGH)
+        trains, suits = trains * ~space.idle[:, None], space.suits(boxes)
+        unsuited = (trains * (1 - suits)).sum(axis=0) / trains.sum(axis=0).clip(min=1)
+        worth = (trains * suits * learned(ious, enough)).max(axis=0)
+        return worth - self.training.harm * unsuited + self.recall_weight * matched
+
+
+def _falling(exponent: Any) -> Any:
+    # The floor keeps the terms out of the subnormal range, where processors are slow.
+    return namespace(exponent).exp(exponent.clip(min=-30))
+
+
+def _step(x: Any) -> Any:
+    """Return the logistic function."""
+    return 0.5 + 0.5 * namespace(x).tanh(x / 2)
 
 
 def shape_ious(sides: Sides, boxes: Boxes) -> Float[Array, "anchors boxes"]:
     """Return the shape IoU of each anchor with each box. The long axis is last, where it vectorises."""
-    return jax.vmap(shape_iou_of, in_axes=(None, None, 0, 0))(boxes.w, boxes.h, *sides)
+    return shape_iou_of(boxes.w[None], boxes.h[None], *(side.reshape(len(side), -1) for side in sides))
 
 
 def ratios(sides: Sides, boxes: Boxes) -> Float[Array, "anchors boxes"]:
     """Return the side ratio of each anchor with each box."""
-    return jax.vmap(side_ratio_of, in_axes=(None, None, 0, 0))(boxes.w, boxes.h, *sides)
+    return side_ratio_of(boxes.w[None], boxes.h[None], *(side.reshape(len(side), -1) for side in sides))
 
 
 def soft_objective(

@@ -63,6 +63,15 @@ class Placed:
         factors, bounds = np.array([term.factor for term in terms], float), np.stack([least, most], axis=1)
         return cls(generator, levels, levels < 0, powers, factors, bounds, floors, usual, aspects)
 
+    @property
+    def home(self) -> Any:
+        """The usual values."""
+        return self.usual
+
+    def suits(self, boxes: Boxes) -> float:
+        """Return 1: a level that is too coarse for a box shows in its IoU."""
+        return 1.0
+
     def values(self, parameters: Any) -> Any:
         """Return the generator's sizes and ratios, in one flat array."""
         picked, power = (abs(self.powers) * parameters[None]).sum(axis=1), self.powers.sum(axis=1)

@@ -63,6 +63,14 @@ class Shapes(NamedTuple):
         """Return the space of some of the anchors."""
         return jax.tree.map(lambda field: field[slots], self)
 
+    @property
+    def home(self) -> None:
+        """Nothing: this space is for the closest match."""
+
+    def suits(self, boxes: Boxes) -> float:
+        """Return 1: here the ranges keep anchors on levels that suit them."""
+        return 1.0
+
     def anchors(self, parameters: Any) -> Any:
         """Return the parameters."""
         return parameters
@@ -113,12 +121,12 @@ class Shapes(NamedTuple):
         for pin in self.pins[~free]:
             far = np.arange(count := others.shape[-2]) != _gaps(others, pin).argmin(axis=-1, keepdims=True)
             others = others[far].reshape(*others.shape[:-2], count - 1, 2)
-        by_area, by_side = np.tile(self.pins, (2, *parameters.shape[:-2], 1, 1))
-        by_area[..., free, :] = _by_area(others)
+        areas, sides = np.tile(self.pins, (2, *parameters.shape[:-2], 1, 1))
+        areas[..., free, :] = by_area(others)
         if np.ptp(self.least_sides) == 0:
-            return self.project(by_area)
-        by_side[..., free, :] = _by_area(others, others.min(axis=-1))
-        orders = np.stack([by_area, parameters, by_side])
+            return self.project(areas)
+        sides[..., free, :] = by_area(others, others.min(axis=-1))
+        orders = np.stack([areas, parameters, sides])
         return self.project(np.choose(self._distortion(orders).argmin(axis=0)[..., None, None], orders))
 
     def _distortion(self, anchors: np.ndarray) -> np.ndarray:
@@ -129,7 +137,13 @@ class Shapes(NamedTuple):
 
     def settle(self, parameters: np.ndarray) -> np.ndarray:
         """Round the anchors within their ranges, move twins apart, and order each level by area."""
-        wanted = self.admit(parameters)
+        anchors = self.rounded_apart(self.admit(parameters))
+        # Rounding and nudging may swap two neighbours; only pins and ranges hold an anchor to its level.
+        held = self.pins.any() or self._distortion(by_area(anchors)) > 0
+        return by_area(anchors, self.levels * held)
+
+    def rounded_apart(self, wanted: np.ndarray) -> np.ndarray:
+        """Round each anchor where it stands, and move any that is the twin of an earlier one."""
         scale, placed = 1.0 if self.whole.all() else 10.0 ** decimals(wanted), self.pins.any(axis=1)
         anchors = np.where(placed[:, None], self.pins, self._rounded(wanted, scale))
         for slot in np.flatnonzero(~placed):
@@ -137,9 +151,7 @@ class Shapes(NamedTuple):
             while (_gaps(anchors[placed], anchors[slot]) < math.log(APART)).any():
                 anchors[slot] = self._rounded(self.project(wanted * next(nudges)), scale)[slot]
             placed[slot] = True
-        # Rounding and nudging may swap two neighbours; only pins and ranges hold an anchor to its level.
-        held = self.pins.any() or self._distortion(_by_area(anchors)) > 0
-        return _by_area(anchors, self.levels * held)
+        return anchors
 
     def _rounded(self, wh: np.ndarray, scale: float) -> np.ndarray:
         nearest = np.round(wh * scale) / scale
@@ -154,7 +166,8 @@ def decimals(anchors_wh: np.ndarray) -> int:
     return max(2, 2 - math.floor(math.log10(anchors_wh.min()) + 1e-9))
 
 
-def _by_area(anchors_wh: np.ndarray, *first_by: np.ndarray) -> np.ndarray:
+def by_area(anchors_wh: np.ndarray, *first_by: np.ndarray) -> np.ndarray:
+    """Return (..., k, 2) anchors in the order of any keys, and then of their areas."""
     order = np.lexsort((anchors_wh[..., 0], anchors_wh.prod(axis=-1), *first_by))
     return np.take_along_axis(anchors_wh, order[..., None], axis=-2)
 

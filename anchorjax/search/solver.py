@@ -8,6 +8,7 @@ import numpy as np
 from anchorjax.search.ascent import Schedule, ascend
 from anchorjax.search.objective import Goal
 from anchorjax.search.space import SURVIVORS, Boxes, Space
+from anchorjax.search.training import sent_home
 
 _SCHEDULES = (
     Schedule(20, temperatures=(0.02, 0.005), rates=(0.15, 0.03)),
@@ -37,4 +38,5 @@ def solve(
     for cells, survivors, schedule in zip(stages, SURVIVORS, _SCHEDULES, strict=True):
         parameters, _, curves = ascend(space, goal, parameters[:survivors], cells, schedule)
         history.append(curves[0])
-    return Solution(space.settle(parameters[0]), space.settle(starts[0]), np.concatenate(history))
+    best = sent_home(parameters[0], space.home) if goal.training else parameters[0]
+    return Solution(space.settle(best), space.settle(starts[0]), np.concatenate(history))

@@ -62,7 +62,7 @@ class Boxes(NamedTuple):
 class Space(Protocol):
     """The anchors that a detector can have, as a pytree of arrays. Its parameters are one positive array.
 
-    `anchors`, `iou` and `project` are traced. The other methods run on the host.
+    `anchors`, `iou`, `suits` and `project` are traced. The other methods run on the host.
     """
 
     @property
@@ -73,6 +73,10 @@ class Space(Protocol):
     def idle(self) -> Any:
         """Whether each anchor is on no head, so that a box which prefers it is not trained at all."""
 
+    @property
+    def home(self) -> Any:
+        """The parameters that a move is measured from, under a trainer's rule."""
+
     def anchors(self, parameters: Any) -> Any:
         """Return the (k, 2) anchors that parameters give."""
 
@@ -81,6 +85,9 @@ class Space(Protocol):
 
     def iou(self, sides: Sides, boxes: Boxes) -> Array:
         """Return the (k, N) IoU of each anchor with each box."""
+
+    def suits(self, boxes: Boxes) -> Any:
+        """Return how well each anchor's level suits each box, from 0 to 1."""
 
     def project(self, parameters: Any) -> Any:
         """Return the nearest parameters that are allowed."""

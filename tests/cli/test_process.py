@@ -12,7 +12,8 @@ from anchorjax.synthetic import write_street_scenes
 
 def python(*arguments, **environment):
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True)
+    inherited = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
+    return subprocess.run(command, env=inherited | environment, capture_output=True, text=True, check=True)
 
 
 def imported(*arguments):

@@ -9,7 +9,7 @@ import pytest
 
 
 def start(labels, cache, *flags, **variables):
-    words = ["check", labels, "--model", "none", "--anchors", "10,13 40,30", "--json", *flags]
+    words = ["fit", labels, "--json", *flags]
     command, environment = (
         [sys.executable, "-m", "anchorjax", *words],
         os.environ | {"XDG_CACHE_HOME": str(cache)} | variables,

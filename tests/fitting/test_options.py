@@ -15,27 +15,41 @@ V3 = aj.PRESETS["yolov3"]
 def test_balance_rescues_a_rare_long_class():
     wh = np.vstack([WH, np.random.default_rng(0).uniform(0.9, 1.1, (20, 2)) * [400, 5]])
     data = aj.Dataset.from_arrays(wh, classes=["common"] * 3000 + ["wire"] * 20, image_size=640)
-    plain, balanced = (aj.breakdown(data, aj.fit(data, weights=w).detector) for w in (None, "balanced"))
+    plain, balanced = (
+        aj.breakdown(data, aj.fit(data, weights=w, from_scratch=True).detector) for w in (None, "balanced")
+    )
     assert (plain.classes[1].name, plain.classes[1].boxes) == ("wire", 20)
     assert plain.classes[1].matched < 0.5 < 0.99 < balanced.classes[1].matched
     assert {box.class_name for box in plain.worst} == {"wire"}
 
 
-def test_weights_count_in_the_score_and_not_in_the_metrics():
+def test_weights_count_in_the_score_and_in_the_metrics():
     weights = (WH[:, 0] > 60) * 3.0
     result = aj.fit(WH, model=None, weights=weights)
     assert result.score == pytest.approx(reference.objective(WH, result.anchors, weights=weights), abs=1e-4)
     assert result.score == pytest.approx(aj.fit(WH[weights > 0], model=None).score, abs=2e-3)
-    assert result.metrics == pytest.approx(reference.metrics(WH, result.anchors), abs=1e-4)
+    assert result.metrics == pytest.approx(reference.metrics(WH, result.anchors, weights), abs=1e-4)
+    checked, found = aj.check(WH, weights=weights), aj.breakdown(WH, weights=weights)
+    assert sum(level.boxes for level in checked.levels) == len(WH)
+    long = (WH.max(axis=1) >= 3 * WH.min(axis=1)) * weights
+    assert found.shapes[-1].mean_iou == pytest.approx(
+        reference.metrics(WH, checked.anchors, long)[0], abs=1e-4
+    )
 
 
 @pytest.mark.parametrize(
     ("source", "others"), [(WH, "1920"), (aj.Dataset.from_arrays(WH, image_size=640), np.array([1920]))]
 )
 def test_several_inputs_share_the_objective(source, others):
-    result, both = aj.fit(source, other_sizes=others, scale_jitter=0), np.vstack([WH, 3 * WH])
+    result, both = (
+        aj.fit(source, other_sizes=others, scale_jitter=0, from_scratch=True),
+        np.vstack([WH, 3 * WH]),
+    )
     assert result.score == pytest.approx(reference.objective(both, result.anchors, "ratio"), abs=1e-4)
-    assert result.score > reference.objective(both, aj.fit(source, scale_jitter=0).anchors, "ratio") + 0.01
+    assert (
+        result.score
+        > reference.objective(both, aj.fit(source, scale_jitter=0, from_scratch=True).anchors, "ratio") + 0.01
+    )
 
 
 def test_unequal_counts():
@@ -50,7 +64,6 @@ def test_pinned_anchors_stay(group_by):
     result = aj.fit(WH, model=V3.with_pinned("300,4 10,13 500,500"), group_by=group_by)
     assert {(300, 4), (10, 13), (500, 500)} <= set(map(tuple, result.anchors.tolist()))
     reference.assert_usable(result.anchors, 9)
-    reference.assert_in_range(result.levels)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_the_score_never_falls(seed):
 
 def test_a_model_keeps_its_levels_in_range():
     tiny = reference.boxes(2000, sizes=(4, 12))
-    result = aj.refine(tiny, aj.fit(tiny, model=None).anchors, model="yolov3")
+    result = aj.refine(tiny, aj.fit(tiny, model=None).anchors, model="yolov3", from_scratch=True)
     reference.assert_in_range(result.levels)
     reference.assert_usable(result.anchors, 9)
 

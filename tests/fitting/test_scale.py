@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import anchorjax as aj
-from anchorjax.fitting import holdout
 from anchorjax.search import device, metrics
 from anchorjax.search.objective import Goal
 from anchorjax.search.sampling import thinned
@@ -40,7 +39,9 @@ def test_memory_does_not_grow_with_a_mapped_array(tmp_path, monkeypatch, model, 
         tracemalloc.stop()
     assert peaks[2] < peaks[1] + 2e6
     assert result.boxes == 2_200_000
-    assert result.metrics[2:4] == pytest.approx(reference.metrics(block, result.anchors)[2:4], abs=2e-3)
+    assert result.metrics[2:4] == pytest.approx(
+        reference.metrics(block, result.anchors, block[:, 0] if weighted else None)[2:4], abs=2e-3
+    )
 
 
 @pytest.mark.parametrize("work", [aj.ceiling, aj.verdict, lambda wh: aj.sweep(wh, [3, 6])])
@@ -54,15 +55,6 @@ def test_nor_does_it_in_judging_one(monkeypatch, work):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < peaks[1] + 2e6
-
-
-def test_a_sample_gives_the_verdicts_gain(monkeypatch):
-    wh = reference.boxes(40_000, sizes=(4, 10))
-    weights = np.where(wh[:, 0] > np.quantile(wh[:, 0], 0.99), 100.0, 1)
-    whole = aj.verdict(wh, weights=weights)
-    monkeypatch.setattr(holdout, "MOST_TESTED", 10_000)
-    assert aj.verdict(wh, weights=weights).gain == pytest.approx(whole.gain, abs=0.01)
-    assert aj.verdict(wh).gain > whole.gain + 0.03
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

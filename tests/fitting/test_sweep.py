@@ -118,7 +118,7 @@ def test_tiny_objects_need_a_larger_input():
 def test_a_grid_model_sweeps_its_input():
     data = dataset(reference.boxes(45, sizes=(20, 40)))
     small, large = aj.sweep(data, model="tf-fpnlite", input_sizes=[128, 320]).trials
-    assert large.metrics == aj.fit(data, model="tf-fpnlite").metrics
+    assert large.metrics == aj.fit(data, model="tf-fpnlite", from_scratch=True).metrics
     assert large.score > small.score + 0.1
 
 

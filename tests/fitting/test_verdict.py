@@ -4,134 +4,123 @@ import numpy as np
 import pytest
 
 import anchorjax as aj
-from anchorjax.fitting.independence import independent_groups
-from anchorjax.fitting.making import make_problem
-from anchorjax.fitting.verdicts import LEAST_GAIN
 from tests import reference
 
-TINY = reference.boxes(2000, sizes=(4, 10))
+TINY, USUAL = reference.boxes(2000, sizes=(3, 6)), reference.boxes(2000, sizes=(30, 200)).clip(max=600)
+RAILS = np.random.default_rng(0).uniform(0.9, 1.1, (400, 2)) * [420, 5]
 
 
-def dataset(wh, images):
-    return aj.Dataset.from_arrays(np.hstack([wh * 0 + 5, wh + 5]), images=images, image_size=640)
-
-
-def groups_of(wh, images):
-    return independent_groups(make_problem(dataset(wh, images), aj.PRESETS["yolov5"]), np.arange(len(wh)))
-
-
-def test_a_real_gain_says_replace_and_a_second_fit_keep():
-    found, result = aj.verdict(TINY), aj.fit(TINY)
-    assert found.verdict == "replace"
-    fresh = reference.boxes(20_000, sizes=(4, 10))
-    true_gain = np.subtract(
-        *(reference.objective(fresh, a.anchors, "ratio", jitter=0.5) for a in (result, result.baseline))
+def dataset(wh, images=None, classes=None):
+    return aj.Dataset.from_arrays(
+        np.hstack([wh * 0 + 5, wh + 5]), images=images, classes=classes, image_size=640
     )
-    assert found.interval[0] - 0.003 < true_gain < found.interval[1] + 0.003
-    assert aj.verdict(TINY, result.detector).verdict == "keep"
 
 
-def test_anchors_that_match_nearly_every_box_are_kept_whatever_a_fit_gains():
+def test_a_real_gain_says_replace_and_its_interval_holds_the_truth():
+    found, result = aj.verdict(TINY), aj.fit(TINY)
+    fresh = reference.boxes(20_000, sizes=(3, 6))
+    true_gain = np.subtract(
+        *(reference.trained(fresh, x.levels, "v5", least_side=2) for x in (result, result.baseline))
+    )
+    assert (found.verdict, found.new_anchors) == ("replace", True)
+    assert found.interval[0] - 0.003 < true_gain < found.interval[1] + 0.003 < found.interval[0] + 0.05
+
+
+def test_a_closer_match_alone_is_no_reason():
     cells = 60 * np.exp(np.random.default_rng(0).normal(0, 0.03, (2000, 2)))
-    found = aj.verdict(cells)
-    assert (found.verdict, found.interval[0] > LEAST_GAIN) == ("keep", True)
-    assert "already match 100%" in found.reason
-    assert aj.verdict(np.vstack([cells, TINY[:400] / 2])).verdict == "replace"
-    assert aj.verdict(cells, other_sizes=[32]).verdict == "replace"
+    assert aj.fit(cells, model=None).metrics.mean_iou > aj.check(cells).metrics.mean_iou + 0.15
+    assert aj.verdict(cells).verdict == aj.verdict(cells, from_scratch=True).verdict == "keep"
 
 
-def test_anchors_out_of_range_are_replaced_however_well_they_match():
-    free = aj.fit(TINY, model=None).anchors
-    assert aj.evaluate(TINY, free).mean_iou > aj.fit(TINY).metrics.mean_iou
-    for boxes in (TINY, TINY[:3]):
-        found = aj.verdict(boxes, anchors=free)
-        assert (found.verdict, "stride 32" in found.reason) == ("replace", True)
+@pytest.mark.parametrize("from_scratch", [False, True])
+def test_free_clusters_on_coarse_levels_are_replaced_and_a_fit_is_kept(from_scratch):
+    options = {"model": "yolov3", "from_scratch": from_scratch}
+    assert aj.verdict(TINY, anchors=aj.fit(TINY, model=None).anchors, **options).verdict == "replace"
+    assert aj.verdict(TINY, anchors=aj.fit(TINY, **options).anchors, **options).verdict == "keep"
 
 
-def test_anchors_rounded_to_whole_pixels_stay_in_range():
-    assert aj.verdict(TINY, anchors=aj.fit(TINY).anchors.round()).verdict == "keep"
+@pytest.mark.parametrize("wh", [TINY[:10], USUAL[:30], RAILS[:1]])
+def test_a_tiny_set_says_unknown(wh):
+    found = aj.verdict(wh)
+    assert (found.verdict, found.new_anchors, "too few" in found.reason) == ("unknown", False, True)
 
 
-def test_twenty_images_of_a_fitted_set_say_keep():
-    wh = reference.boxes(5000)
-    fitted, rng = aj.fit(wh).detector, np.random.default_rng(0)
-    for seed in range(10):
-        assert (
-            aj.verdict(dataset(rng.choice(wh, 200), np.arange(200) // 10), fitted, seed=seed).verdict
-            == "keep"
+def test_a_gain_that_rests_on_one_image_is_unknown():
+    wh = np.vstack([USUAL[:300], RAILS[:60] * [0.2, 0.5]])
+    spread, together = np.arange(360) % 60, np.minimum(np.arange(360) // 5, 60)
+    assert aj.verdict(dataset(wh, spread), "yolov3", size=640).verdict == "replace"
+    assert aj.verdict(dataset(wh, together), "yolov3", size=640).verdict == "unknown"
+
+
+@pytest.mark.parametrize("model", ["yolov3", "yolov5"])
+@pytest.mark.parametrize("others", [1, 99])
+def test_a_lost_class_is_named_and_then_matched(model, others):
+    classes = [f"thing {n % others}" for n in range(2000)] + ["rail"] * 20
+    data = dataset(np.vstack([USUAL, RAILS[:20]]), classes=classes)
+    found, fitted = aj.verdict(data, model, size=640), aj.fit(data, model=model, size=640).detector
+    assert (found.verdict, "0% of the class rail" in found.reason) == ("replace", True)
+    assert aj.breakdown(data, fitted).classes[-1].matched > 0.9
+    assert aj.verdict(data, fitted).verdict == "keep"
+
+
+def test_a_class_that_the_trainer_discards_is_no_reason():
+    data = dataset(np.vstack([USUAL, RAILS[:20]]), classes=["thing"] * 2000 + ["rail"] * 20)
+    assert aj.verdict(data, "yolov7").verdict == "keep"
+
+
+def test_anchors_that_autoanchor_would_replace_are_not_kept():
+    wh = np.vstack([USUAL, RAILS[:50]])
+    found, result = aj.verdict(wh), aj.fit(wh)
+    assert (found.verdict, found.gain < 0.1, "AutoAnchor" in found.reason) == ("replace", True, True)
+    assert result.baseline.metrics.best_possible_recall < 0.98 < result.metrics.best_possible_recall
+    assert aj.verdict(wh, "yolov5", trainer="pytorch-yolov3").verdict == "keep"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_names_and_order_never_change_it(seed):
+    rng = np.random.default_rng(seed)
+    wh = np.vstack([USUAL[:200], TINY[: 15 * seed]])
+    images, classes = rng.integers(40, size=len(wh)), rng.integers(3, size=len(wh))
+    first = aj.verdict(dataset(wh, images, classes), "yolov3")
+    for pattern in ("{}_aug.jpg", "frame_{:05}.png", "one_jpg.rf.{}.jpg"):
+        order, image_names, class_names = (
+            rng.permutation(len(wh)),
+            rng.permutation(40),
+            rng.permutation(["c", "b", "a"]),
         )
+        names = [pattern.format(image_names[image]) for image in images[order]]
+        again = aj.verdict(dataset(wh[order], names, class_names[classes[order]]), "yolov3")
+        assert (again.verdict, again.interval) == (first.verdict, pytest.approx(first.interval, abs=1e-4))
 
 
-def test_a_tiny_set_says_keep():
-    assert "noise" in aj.verdict(TINY[:10]).reason
+@pytest.mark.parametrize("other", [USUAL, TINY[::-1]])
+def test_the_training_split_decides_and_a_validation_split_that_differs_is_told(other):
+    found = aj.verdict(replace(dataset(TINY[:500]), read_validation=lambda: dataset(other[:500])))
+    assert (found.verdict, "validation" in found.reason) == ("replace", other is USUAL)
 
 
-def test_copies_of_three_images_are_not_evidence():
-    wh, copy = np.tile(TINY[:30], (50, 1)), np.arange(1500) // 30
-    names = [f"img{box // 10 % 3}_jpg.rf.{hash((c, 1)) % 2**60:x}.jpg" for box, c in enumerate(copy)]
-    assert aj.verdict(dataset(wh, names)).verdict == "keep"
-    assert aj.verdict(dataset(TINY[:1500], np.arange(1500) // 10)).verdict == "replace"
+def test_a_sweep_holds_out_the_validation_split():
+    data = replace(dataset(TINY[:500]), read_validation=lambda: dataset(USUAL[:500]))
+    (trial,) = aj.sweep(data, [2], model=None).trials
+    assert trial.held_out == pytest.approx(reference.objective(USUAL[:500], trial.anchors), abs=0.01)
 
 
-def test_the_frames_of_a_video_stay_together():
-    clip, frame = np.divmod(np.arange(600), 100)
-    wh = reference.boxes(6)[clip] * (1 + frame[:, None] / 1000)
-    groups = groups_of(wh, [f"clip{c}/frame_{f}.jpg" for c, f in zip(clip, frame, strict=True)])
-    np.testing.assert_array_equal(groups, clip)
+def test_a_fault_in_the_masks_alone_needs_no_new_anchors():
+    found = aj.verdict(
+        np.array([[10, 14]]) * np.exp(np.random.default_rng(0).normal(0, 0.1, (500, 2))) * 1.3, "yolov4-tiny"
+    )
+    assert (found.verdict, found.new_anchors, "mask" in found.reason) == ("replace", False, True)
 
 
-def test_one_long_video_is_cut_into_stretches_whatever_lies_beside_it():
-    walk = np.random.default_rng(0).normal(0, 0.02, (3004, 2)).cumsum(0)
-    names = [*(f"frame{n:05}.jpg" for n in range(3000)), "a.jpg", "b.jpg", "c.jpg", "d.jpg"]
-    wh = 4 * np.exp(0.6 * np.sin(walk))
-    groups = groups_of(wh, names)
-    assert (np.diff(groups[:3000]) >= 0).all()
-    assert np.bincount(groups).max() < 100
-    assert aj.verdict(dataset(wh, names)).verdict == "replace"
-
-
-@pytest.mark.parametrize("order", [np.sort, np.asarray])
-def test_two_sizes_of_object_do_not_look_like_a_video(order):
-    for seed in range(10):
-        rng = np.random.default_rng(seed)
-        wh = np.array([[6, 6], [300, 8]])[order(rng.integers(2, size=300))] * rng.lognormal(0, 0.2, (300, 2))
-        assert groups_of(wh, [f"{n:05}.jpg" for n in range(300)]).max() == 39
-
-
-def test_copies_of_training_images_are_no_validation():
-    def split(mark):
-        return dataset(TINY[:400], [f"{mark}/p{n // 10}_jpg.rf.{mark}{n // 10}.jpg" for n in range(400)])
-
-    assert "held-out" in aj.verdict(replace(split("train"), read_validation=lambda: split("val"))).reason
-
-
-def test_numbered_photographs_are_not_a_video():
-    assert len(set(groups_of(reference.boxes(600), [f"IMG_{n}.JPG" for n in range(600)]))) == 40
-
-
-def test_the_validation_split_decides_if_there_is_one(tmp_path):
-    for split, wh in {
-        "train": TINY[:500],
-        "val": reference.boxes(500, sizes=(60, 200)).clip(max=400),
-    }.items():
-        (tmp_path / "labels" / split).mkdir(parents=True)
-        for index, boxes in enumerate(wh.reshape(50, 10, 2) / 416):
-            (tmp_path / "labels" / split / f"{index}.txt").write_text(
-                "".join(f"0 .5 .5 {w} {h}\n" for w, h in boxes)
-            )
-    (tmp_path / "data.yaml").write_text("train: images/train\nval: images/val\nnames: [thing]\n")
-    found = aj.verdict(aj.load(tmp_path / "data.yaml"), "yolov3")
-    assert (found.verdict, "validation" in found.reason, found.gain < 0) == ("keep", True, True)
-    assert aj.verdict(aj.load(tmp_path / "labels" / "train"), "yolov3").verdict == "replace"
-
-    for file in (tmp_path / "labels" / "val").iterdir():
-        file.write_text("0 .5 .5 .2 .2\n0 .5 .5 wide .2\n")
-    found = aj.verdict(aj.load(tmp_path / "data.yaml"), "yolov3")
-    assert found.verdict == "replace"
-    assert "the validation split is of no use" in found.reason
-    assert "0.txt" in found.reason
-
-
-@pytest.mark.parametrize("name", ["visdrone2019_train", "sroie_textlines"])
-def test_stock_anchors_are_replaced_on_tiny_and_on_long_boxes(shared_data, name):
-    assert aj.verdict(aj.load(shared_data / "tables" / f"{name}.csv.gz")).verdict == "replace"
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("visdrone2019_train", "replace"),
+        ("sroie_textlines", "replace"),
+        ("coco_val2017", "keep"),
+        ("voc2007_test", "keep"),
+    ],
+)
+def test_stock_anchors_on_real_labels(shared_data, name, answer):
+    data = aj.load(shared_data / "tables" / f"{name}.csv.gz")
+    assert [aj.verdict(data, model).verdict for model in ("yolov3", "yolov4", "yolov5")] == [answer] * 3

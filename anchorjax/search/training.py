@@ -1,0 +1,58 @@
+"""What a trainer learns from a box: the default objective of every detector. See docs/method.md."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from anchorjax.ops.geometry import namespace
+
+ENOUGH = 0.5  # A network learns a box from an anchor with this IoU as well as from a closer one.
+LEAST_CELLS = 2  # A level suits a box whose short side spans so many of its cells,
+MOST_CELLS = 12  # and whose √(w·h) spans at most so many. No stock anchor is larger, but on the last level.
+MOVE_PRICE = 0.01  # What an anchor must gain to be moved from where the weights were trained with it.
+_ROUNDING = 0.02  # In logs: the price is smooth within this of an anchor's place.
+
+
+class Training(NamedTuple):
+    """How a trainer assigns boxes.
+
+    Attributes:
+        also_trains: Under the IoU match, a box trains its best anchor and each with an IoU above this.
+        harm: What it costs to train a box only on levels that do not suit it. A perfect box is worth 1.
+    """
+
+    also_trains: Any
+    harm: Any
+
+    @classmethod
+    def of(cls, objective: str, also_trains: float) -> Training:
+        """Return the rule of a match. YOLOv5's trains three cells for each anchor, which halves the harm."""
+        return cls(also_trains if also_trains < 1 else 2.0, 0.5 if objective == "ratio" else 1.0)
+
+
+def learned(iou: Any, enough: Any) -> Any:
+    """Return how well a box is learned from an anchor: from 0 at no overlap, levelling off at 1."""
+    return 1 - (1 - iou / enough).clip(min=0) ** 2
+
+
+def suitability(w: Any, h: Any, strides: Any) -> Any:
+    """Return how well the level of each of (k, 1) strides suits each box. Its best level gets 1."""
+    xp, coarsest = namespace(w, strides), strides == strides.max()
+    short, size = xp.minimum(w, h)[None], xp.sqrt(w * h)[None]
+    fine_enough = (short / (LEAST_CELLS * strides)).clip(1e-15, 1)
+    coarse_enough = xp.where(coarsest, 1, (MOST_CELLS * strides / (size + 1e-15)).clip(1e-15, 1))
+    both = fine_enough * coarse_enough
+    return (both / both.max(axis=0, keepdims=True)) ** 2
+
+
+def move_price(logs: Any, home: Any) -> Any:
+    """Return the price of moving each row of logs from its home. A far move costs no more than the price."""
+    xp = namespace(logs, home)
+    moves = xp.sqrt((logs - home) ** 2 + _ROUNDING**2) - _ROUNDING
+    return MOVE_PRICE * xp.tanh(moves.reshape(len(home), -1).sum(axis=1)).sum()
+
+
+def sent_home(parameters: np.ndarray, home: np.ndarray) -> np.ndarray:
+    """Return the parameters, with each row that has hardly moved back in its place."""
+    moves = np.abs(np.log(parameters / home)).reshape(len(home), -1).max(axis=1)
+    return np.where((moves < 3 * _ROUNDING).reshape(-1, *[1] * (home.ndim - 1)), home, parameters)
