@@ -1,9 +1,10 @@
 """Replace a file in one step, keeping a copy of what it held."""
 
 import os
+import secrets
 import shutil
 import stat
-import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from anchorjax.base.errors import InputError
 
+WRITING = threading.Lock()  # Whoever ends the process at once takes this first, so as to leave no half file.
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -38,31 +41,33 @@ def require_saveable(target: Path) -> None:
             raise OSError("its folder is read-only")
 
 
-def save(target: Path, data: bytes, *, like: Path) -> Path | None:
+def save(target: Path, data: bytes, *, like: Path | None = None, keep_old: bool = True) -> Path | None:
     """Make `data` the content of `target`, through any link, and return the copy of its old content.
 
     Args:
         target: The file. If it exists it keeps its permissions and, where the system allows, its owner.
         data: Its new content.
         like: The file whose permissions a new target gets, with write permission for its owner.
+        keep_old: Whether to copy the old content to NAME.bak.
 
     Raises:
         InputError: A step failed. The folder is then as it was.
     """
     real, backup = Path(os.path.realpath(target)), None
-    with _naming(target):
+    with _naming(target), WRITING:
         old = real.read_bytes() if real.exists() else None
         if old == data:
             return None
-        handle, name = tempfile.mkstemp(dir=real.parent, prefix=".anchorjax-")
-        staged = Path(name)
+        staged = real.with_name(f".anchorjax-{secrets.token_hex(8)}")
+        handle = os.open(staged, _CREATE, 0o666 if old is None and like is None else 0o600)
         try:
             _fill(handle, data)
-            if old is None:
-                staged.chmod(like.stat().st_mode & 0o777 | stat.S_IWUSR)
-            else:
+            if old is not None:
                 _copy_attributes(real, staged)
                 os.utime(staged)
+            elif like:
+                staged.chmod(like.stat().st_mode & 0o777 | stat.S_IWUSR)
+            if old is not None and keep_old:
                 handle, backup = _create_backup(real)
                 _fill(handle, old)
                 _copy_attributes(real, backup)
@@ -92,10 +97,10 @@ def _copy_attributes(original: Path, copy: Path) -> None:
 
 def _create_backup(original: Path) -> tuple[int, Path]:
     """Create NAME.bak, or else NAME.bak2 and so on: an earlier backup is never overwritten."""
-    flags, numbers = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), count(2)
+    numbers = count(2)
     path = original.with_name(f"{original.name}.bak")
     while True:
         try:
-            return os.open(path, flags, 0o600), path
+            return os.open(path, _CREATE, 0o600), path
         except FileExistsError:
             path = original.with_name(f"{original.name}.bak{next(numbers)}")

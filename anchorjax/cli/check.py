@@ -3,7 +3,7 @@
 import typer
 
 from anchorjax.cli import runtime
-from anchorjax.cli.command import JsonFlag
+from anchorjax.cli.command import JsonFlag, VerboseFlag
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import AnchorsFlag, ModelFlags
 from anchorjax.cli.report_flags import ReportFlags
@@ -19,6 +19,8 @@ from anchorjax.report.progress import progress
 lazy from anchorjax.fitting.reports import report_check
 lazy from anchorjax.report import json_records, page_fit, terminal
 
+_STATUS = {"keep": 0, "replace": 1, "unknown": 3}
+
 
 def check(
     labels: LabelFlags,
@@ -29,13 +31,14 @@ def check(
     per_level: PerLevelFlag = None,
     seed: SeedFlag = 0,
     device: DeviceFlag = None,
+    verbose: VerboseFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Score the model's current anchors on your labels. Exits with 1 if they should be replaced."""
+    """Say whether to keep the current anchors. Exits with 0 for keep, 1 for replace and 3 for unknown."""
     detector = AnchorFlags().applied(per_level_applied(model.detector(), per_level), anchors)
     with runtime.prepared(labels, detector, device) as data, progress("Checking"):
         report = report_check(data, detector, seed=seed, **goal.options(model))
-    typer.echo(json_records.fit_json(report) if json else terminal.fit_text(report))
+    typer.echo(json_records.fit_json(report) if json else terminal.fit_text(report, verbose=verbose))
     page.write("check", labels, lambda: page_fit.fit_sections(report))
-    if report.verdict and report.verdict.verdict == "replace":
-        raise typer.Exit(1)
+    if report.verdict:
+        raise typer.Exit(_STATUS[report.verdict.verdict])

@@ -11,6 +11,9 @@ from anchorjax.base.errors import InputError
 lazy from anchorjax.base.text import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+VerboseFlag = Annotated[
+    bool, typer.Option("--verbose", "-v", help="Also show every score, and the new anchors after keep.")
+]
 
 
 def panel(title: str) -> Callable[..., Any]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from anchorjax.cli.command import JsonFlag
+from anchorjax.cli.command import JsonFlag, VerboseFlag
 from anchorjax.cli.fit import CeilingFlag, OutputFlags, fit
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import ModelFlags
@@ -19,6 +19,7 @@ def demo(
     page: ReportFlags,
     ceiling: CeilingFlag = False,
     device: DeviceFlag = None,
+    verbose: VerboseFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Generate a labelled data set and fit anchors to it. It needs no files."""
@@ -26,4 +27,4 @@ def demo(
     with tempfile.TemporaryDirectory() as folder:
         labels = write_street_scenes(Path(folder, "labels.csv"))
         flags = LabelFlags([str(labels)]), model, AnchorFlags(), GoalFlags(), OutputFlags(), page
-        fit(*flags, ceiling=ceiling, device=device, json=json)
+        fit(*flags, ceiling=ceiling, device=device, verbose=verbose, json=json)

@@ -8,7 +8,7 @@ import typer
 
 from anchorjax.base.errors import InputError
 from anchorjax.cli import runtime
-from anchorjax.cli.command import JsonFlag, panel
+from anchorjax.cli.command import JsonFlag, VerboseFlag, panel
 from anchorjax.cli.label_flags import LabelFlags
 from anchorjax.cli.model_flags import AnchorsFlag, ModelFlags
 from anchorjax.cli.report_flags import ReportFlags
@@ -33,7 +33,7 @@ class OutputFlags:
     write: Annotated[
         Path | None, _output("FILE", "Write the --model file with the new anchors, here or over itself.")
     ] = None
-    force: Annotated[bool, _output(None, "Write even if the verdict is keep.", "--force")] = False
+    force: Annotated[bool, _output(None, "Write new anchors even after keep or unknown.", "--force")] = False
 
 
 def fit(
@@ -47,15 +47,16 @@ def fit(
     ceiling: CeilingFlag = False,
     seed: SeedFlag = 0,
     device: DeviceFlag = None,
+    verbose: VerboseFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Find the best anchors for your labels, and say whether they are worth having."""
+    """Find anchors for your labels, and say whether to replace the current ones."""
     detector = shape.applied(model.detector(), anchors)
     for_framework(detector, detector.framework)  # Refuses counts that the framework cannot express.
     if output.write:
         check_writable(detector, output.write)
     elif output.force:
-        raise InputError("--force is for --write FILE")
+        raise InputError("--force needs --write FILE. To see the new anchors after keep, use --verbose")
     if ceiling:
         as_yolo(detector, "--ceiling")
     with runtime.prepared(labels, detector, device) as data, progress("Fitting"):
@@ -64,5 +65,5 @@ def fit(
             report = report.with_ceiling(seed)
     if output.write:
         report = report.written_to(output.write, force=output.force)
-    typer.echo(json_records.fit_json(report) if json else terminal.fit_text(report))
-    page.write("fit", labels, lambda: page_fit.fit_sections(report))
+    typer.echo(json_records.fit_json(report) if json else terminal.fit_text(report, verbose=verbose))
+    page.write("fit", labels, lambda: page_fit.fit_sections(report, verbose=verbose))

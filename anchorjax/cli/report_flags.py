@@ -32,5 +32,5 @@ class ReportFlags:
         more = f" and {len(labels.labels) - 1:,} more" if len(labels.labels) > 1 else ""
         with rc_context():
             rcdefaults()  # The user's own style may need LaTeX, or a dark page.
-            write_page(self.report, f"anchorjax {command} {labels.labels[0]}{more}", sections())
+            write_page(self.report, f"{command} {labels.labels[0]}{more}", sections())
         typer.echo(f"Wrote {printable(str(self.report))}", err=True)

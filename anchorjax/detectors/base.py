@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,8 +41,6 @@ class Detector:
         config: The file that it was read from, if any.
         notes: What its user should hear about that file.
     """
-
-    start_name: ClassVar[str] = "start"  # What reports call the best start of a search.
 
     name: str
     resize: Resize

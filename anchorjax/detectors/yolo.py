@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,8 +36,6 @@ class Yolo(Detector):
         head_order: Its levels in the order of its config's heads; by default the coarsest is first.
         channels: How many filters an anchor takes on each level, if that is known.
     """
-
-    start_name: ClassVar[str] = "K-means++"
 
     scale_jitter: float = 0.5
     framework: str = "darknet"

@@ -1,4 +1,4 @@
-"""Find which boxes a set of anchors serves badly."""
+"""Find which boxes a set of anchors matches badly."""
 
 from dataclasses import dataclass, field
 from typing import Unpack
@@ -22,7 +22,7 @@ TOO_MANY_TINY = 0.25
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Served:
-    """How well some of the boxes are served: their mean best IoU, and the share past the threshold."""
+    """How well some of the boxes are matched: their mean best IoU, and the share past the threshold."""
 
     name: str = field(metadata={"static": True})
     boxes: int
@@ -33,7 +33,7 @@ class Served:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class WorstBox:
-    """A badly served box: where it was written, its class, its size at the input and its best match."""
+    """A badly matched box: where it was written, its class, its size at the input and its best match."""
 
     where: str = field(metadata={"static": True})
     class_name: str = field(metadata={"static": True})
@@ -44,9 +44,10 @@ class WorstBox:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Breakdown:
-    """Who is served badly.
+    """Which boxes the anchors match badly.
 
     Attributes:
+        matched: The share of all the boxes whose best match is past the threshold.
         classes: By class; none without a data set.
         shapes: Small, medium and large (cut at √(w·h) = 32 and 96 px), and elongated (3:1 or more).
         levels: By the level of each box's best anchor.
@@ -57,6 +58,7 @@ class Breakdown:
         best_iou: (N,) each box's best IoU.
     """
 
+    matched: float
     classes: tuple[Served, ...]
     shapes: tuple[Served, ...]
     levels: tuple[Served, ...]
@@ -99,6 +101,7 @@ def break_down(problem: Problem, space: Space, parameters: np.ndarray) -> Breakd
 
     data, ordinary = problem.data, np.maximum(w, h) / _ELONGATED < np.minimum(w, h)
     return Breakdown(
+        matched=float(np.average(passed, weights=problem.boxes.weights)),
         classes=() if data is None else served(data.class_names, problem.classes),
         shapes=served(list(SCALES), scale_index(w, h)) + served(["elongated"], ordinary),
         levels=served([f"stride {stride}" for stride in strides], space.levels[matches.anchor]),
@@ -151,6 +154,6 @@ def _advice(problem: Problem) -> str | None:
     stride = problem.detector.strides[0]
     flags = "--size with --max-size" if problem.detector.resize.max_size else "--size"
     return (
-        f"{tiny:.0%} of the boxes are smaller than one cell of the finest level ({stride} px). No anchors "
-        f"mend that: only a larger input ({flags}), tiling or a finer level (stride {stride // 2}) can help."
+        f"{tiny:.0%} of the boxes are smaller than one grid cell ({stride} px). Anchors cannot fix that. "
+        f"Try a larger input ({flags}), tiles (--tile) or a model with stride {stride // 2}."
     )

@@ -30,7 +30,7 @@ class Level(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """A set of anchors, and how well they serve the boxes.
+    """A set of anchors, and how well they match the boxes.
 
     Attributes:
         anchors: (k, 2) input pixels; finest level first, by area within a level.
@@ -53,7 +53,7 @@ class Assessment:
     def score_rows(self) -> Rows:
         """Return the scores of all that is `compared`, side by side."""
         each = (columns := self.compared()).values()
-        rows = [["", *columns], ["Objective*", *(f"{a.score:.4f}" for a in each)]]
+        rows = [["", *columns], ["Objective", *(f"{a.score:.4f}" for a in each)]]
         rows += [
             [title, *(f"{getattr(a.metrics, name):.2%}" for a in each)] for name, title in _SHARES.items()
         ]
@@ -68,8 +68,7 @@ class Assessment:
         return [["level", "anchors (width,height)"], *(levels or [["all", pairs(self.anchors, " ")]])]
 
     def _repr_html_(self) -> str:
-        note = "<p>* the mean best match, plus the recall weight × the share of boxes that are matched</p>"
-        return html_table(self.score_rows()) + html_table(self.anchor_rows()) + note
+        return html_table(self.score_rows()) + html_table(self.anchor_rows())
 
 
 @jax.tree_util.register_dataclass
@@ -107,7 +106,7 @@ class Check(Assessment):
 
     def compared(self) -> dict[str, Assessment]:
         """Return the current anchors."""
-        return {"stock" if self.setting.detector.is_stock else "current": self}
+        return {"current": self}
 
 
 @jax.tree_util.register_dataclass
@@ -127,7 +126,7 @@ class Fit(Check):
 
     Attributes:
         baseline: The anchors that the detector had, if any.
-        start: The best start, before any ascent: for a YOLO, K-means++ clusters brought into range.
+        start: The first start of the search: K-means++ clusters, or by default a YOLO's current anchors.
         history: The leading start's soft objective at each step, on the cells of that step's stage.
         groups: With `group_by`, each group of boxes and the anchors that were fitted to it.
         detector: The detector with these anchors as its current ones, ready for `check` or `breakdown`.
@@ -141,8 +140,7 @@ class Fit(Check):
 
     def compared(self) -> dict[str, Assessment]:
         """Return the current anchors, the start and the fit."""
-        before = dict.fromkeys(super().compared(), self.baseline) if self.baseline else {}
-        return before | {self.setting.detector.start_name: self.start, "refined": self}
+        return ({"current": self.baseline} if self.baseline else {}) | {"start": self.start, "new": self}
 
 
 @jax.tree_util.register_dataclass
@@ -160,7 +158,7 @@ class Refinement(Assessment):
 
     def compared(self) -> dict[str, Assessment]:
         """Return the start and the result."""
-        return {"start": self.start, "refined": self}
+        return {"start": self.start, "new": self}
 
 
 class Clustering(NamedTuple):
@@ -245,7 +243,7 @@ class Sweep:
             mark = " <" if trial is self.recommended else ""
             return [name + mark, f"{trial.score:.4f}", held_out, *(f"{share:.2%}" for share in shares)]
 
-        header = [self.over, "objective*", "held out", "mean IoU", "recall", *([] if by_k else ["tiny"])]
+        header = [self.over, "objective", "held out", "mean IoU", "recall", *([] if by_k else ["tiny"])]
         return [header, *map(row, self.trials)]
 
     def _repr_html_(self) -> str:

@@ -24,11 +24,13 @@ def best_count(trials: Sequence[Trial]) -> tuple[int, str]:
     best = int(np.argmax(scores - ANCHOR_COST * counts))
     slopes = np.delete(scores - scores[best], best) / np.delete(counts - counts[best], best)
     fewer, more = slopes[:best], slopes[best:].clip(min=0)
-    parts = [f"it gains at least {fewer.min():.3f} per anchor over any smaller number"] if best else []
+    parts = [f"each anchor up to this number adds at least {fewer.min():.3f} to the {name}."] if best else []
     parts.append(
-        f"no larger number gains over {more.max():.3f} per anchor" if len(more) else "it is the largest tried"
+        f"Each further anchor adds at most {more.max():.3f}{'' if best else f' to the {name}'}."
+        if len(more)
+        else "No larger number was tried."
     )
-    return best, f"by the {name}, {', and '.join(parts)}. An anchor is worth having from {ANCHOR_COST:g}."
+    return best, " ".join([*parts, f"An anchor must add {ANCHOR_COST:g} to be worth having."])
 
 
 def best_size(trials: Sequence[Trial]) -> tuple[int, str]:
@@ -44,6 +46,7 @@ def best_size(trials: Sequence[Trial]) -> tuple[int, str]:
         )
     best = int(np.argmax(visible & (scores >= scores[visible].max() - _LEAST_SIZE_GAIN)))
     return best, (
-        f"it is the smallest input tried at which under {TOO_MANY_TINY:.0%} of the boxes are tiny "
-        f"({trials[best].tiny:.0%}) and no larger one adds over {_LEAST_SIZE_GAIN:g} to the {name}."
+        f"it is the smallest input that is good enough. Only {trials[best].tiny:.0%} of the boxes "
+        "are tiny, and "
+        f"no larger input adds more than {_LEAST_SIZE_GAIN:g} to the {name}."
     )

@@ -97,7 +97,10 @@ def _compare(
     problem = sample_of(problem)
     margin = _SURE * _error(problem, current, new)
     before, after = coverage(problem, current), coverage(problem, new)
-    shares = f"from {before.matched.mean():.0%} to {after.matched.mean():.0%} of the boxes"
+    shares = (
+        f"They match {after.matched.mean():.0%} of the boxes, and the current ones "
+        f"{before.matched.mean():.0%}"
+    )
     is_sure = abs(gain - LEAST_GAIN) > margin or margin < LEAST_GAIN / 10
     few = f"{count(len(problem), 'box is', 'boxes are')} too few to tell whether new anchors would help."
     if len(lost := after.won_back(before)) and (problem.data is not None or len(problem) >= LEAST_BOXES):
@@ -106,11 +109,11 @@ def _compare(
         answer, reason = "unknown", few
     elif trust_gain and is_sure and gain > LEAST_GAIN:
         better = (
-            f"the match rises {shares}"
+            shares
             if after.matched.mean() > before.matched.mean() + 0.05
-            else "they suit the sizes of your boxes and the levels better"
+            else "Their sizes suit your boxes and the grid better"
         )
-        answer, reason = "replace", f"new anchors are likely to train a better detector: {better}."
+        answer, reason = "replace", f"new anchors are likely to train a better detector. {better}."
     elif before.is_refitted and not after.is_refitted:
         is_plain = REFIT_BELOW - before.matched.mean() > _SURE * np.sqrt(
             REFIT_BELOW * (1 - REFIT_BELOW) / len(problem)

@@ -78,4 +78,9 @@ def _breakdown(found: Breakdown) -> dict[str, Any]:
     lists = {
         name: [vars(row) for row in getattr(found, name)] for name in ("classes", "shapes", "levels", "worst")
     }
-    return lists | {"discarded": found.discarded, "crowded_out": found.crowded_out, "advice": found.advice}
+    return lists | {
+        "matched": found.matched,
+        "discarded": found.discarded,
+        "crowded_out": found.crowded_out,
+        "advice": found.advice,
+    }

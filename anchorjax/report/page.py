@@ -2,7 +2,6 @@
 
 import base64
 import io
-import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,31 +11,33 @@ lazy import matplotlib
 lazy from matplotlib.figure import Figure
 
 from anchorjax.base.errors import InputError
-from anchorjax.base.saving import require_saveable
+from anchorjax.base.files import naming, read_start
+from anchorjax.base.saving import require_saveable, save
 from anchorjax.base.text import html_table, printable
 from anchorjax.report.sections import Section
 
 
 def require_page_path(target: Path) -> None:
-    """Raise `InputError` unless a page can be written there without the loss of anything but a page."""
+    """Raise `InputError` unless a page can be written there, over nothing but an earlier one."""
     require_saveable(target)
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report needs a file name that ends in .html; got {target}")
-    if os.access(target, os.R_OK):
-        with target.open("rb") as file:
-            start = file.read(256).lstrip().lower()
-        if start and not start.startswith((b"<!doctype html", b"<html")):
-            raise InputError(f"{target} exists and is not a web page, so --report will not replace it")
+    if target.exists():
+        with naming(str(target)):
+            start = read_start(str(target), 1024)
+        if start and b"<title>anchorjax " not in start:
+            raise InputError(
+                f"{target} exists and is not a report of anchorjax, so it was left alone. Name another file"
+            )
 
 
 def write_page(target: Path, title: str, sections: Sequence[Section]) -> None:
-    """Write the page to `target`."""
-    page = _render("page.html", title=title, sections=sections, data_url=_data_url, html_table=html_table)
+    """Write the page to `target`. Its title starts with "anchorjax", by which a later run knows it."""
+    page = _render(
+        "page.html", title=f"anchorjax {title}", sections=sections, data_url=_data_url, html_table=html_table
+    )
     require_page_path(target)
-    try:
-        target.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror or error}") from None
+    save(target, page.encode(), keep_old=False)
 
 
 def _render(template: str, **values: object) -> str:

@@ -164,7 +164,7 @@ def best_iou(after: Breakdown, before: Breakdown | None = None) -> Figure:
 
 
 def classes(after: Breakdown, before: Breakdown | None = None) -> Figure:
-    """Plot the mean IoU of the 20 classes that are served worst; for an array, of each kind of shape."""
+    """Plot the mean IoU of the 20 classes that are matched worst; for an array, of each kind of shape."""
     parts = sorted(after.classes or after.shapes, key=lambda part: part.mean_iou)[:_MOST_CLASSES]
     figure, axes = _figure(1.2 + 0.24 * len(parts))
     compared = _compared(after, before)
@@ -206,10 +206,14 @@ def _legend(figure: Figure) -> None:
 def _anchor_sets(result: Check) -> list[tuple[str, Assessment, str]]:
     """Return the name, the anchors and the colour of the old set, if there is one, and of the result's."""
     old = getattr(result, "baseline", None)
-    return [("old anchors", old, _OLD), ("new anchors", result, _NEW)] if old else [("anchors", result, _NEW)]
+    return (
+        [("current anchors", old, _OLD), ("new anchors", result, _NEW)]
+        if old
+        else [("anchors", result, _NEW)]
+    )
 
 
 def _compared(after: Breakdown, before: Breakdown | None) -> list[tuple[str, Breakdown, str]]:
     if before is None:
         return [("anchors", after, _NEW)]
-    return [("old anchors", before, _OLD), ("new anchors", after, _NEW)]
+    return [("current anchors", before, _OLD), ("new anchors", after, _NEW)]

@@ -1,9 +1,12 @@
 """What a report says, before it is set for a terminal or a page."""
 
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from anchorjax.base.text import Rows, printable, table
+
+_COLUMNS = 80
 
 
 class Verbatim(NamedTuple):
@@ -18,6 +21,23 @@ class Section(NamedTuple):
     title: str
     parts: Sequence[str | Rows | Verbatim] = ()
     plots: Mapping[str, Any] | None = None
+
+
+def wrapped(sections: Sequence[Section]) -> str:
+    """Return sections for a terminal, with sentences wrapped. Text to paste stays whole, and stands apart."""
+
+    def lines(section: Section) -> Iterator[str]:
+        for part in filter(None, (section.title, *section.parts)):
+            if isinstance(part, str):
+                yield from textwrap.wrap(
+                    printable(part), _COLUMNS, break_long_words=False, break_on_hyphens=False
+                )
+            else:
+                yield from (
+                    ["", *map(printable, part.lines), ""] if isinstance(part, Verbatim) else table(part)
+                )
+
+    return "\n\n".join(filter(None, ("\n".join(lines(section)).strip("\n") for section in sections)))
 
 
 def as_text(sections: Sequence[Section]) -> str:

@@ -1,34 +1,34 @@
 """A sweep in a terminal, in JSON and on a page."""
 
-from anchorjax.base.text import as_json, table
+from anchorjax.base.text import as_json
 from anchorjax.configs.paste import paste
 from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Sweep, Trial
 from anchorjax.labels.diagnosis import diagnose
-from anchorjax.report import wording
+from anchorjax.report import answer, details
 from anchorjax.report.inspection import problems_section
 from anchorjax.report.json_records import assessment_record, setting_record
-from anchorjax.report.sections import Section, Verbatim
+from anchorjax.report.sections import Section, Verbatim, wrapped
 lazy from anchorjax.report import plots
 
 
 def _notes(sweep: Sweep, problem: Problem) -> list[str]:
     strides = problem.detector.strides
     tiny = f"under one cell of the finest level ({strides[0]} px)" if strides else "under 2 px on both sides"
-    return [wording.objective_note(problem), *([f"A tiny box is {tiny}."] if sweep.over == "size" else [])]
+    return [details.objective_note(problem), *([f"A tiny box is {tiny}."] if sweep.over == "size" else [])]
 
 
 def _next_step(sweep: Sweep) -> str:
-    return f"To compare with your current anchors, run anchorjax fit with {sweep.flag()}."
+    return f"To get anchors for fine-tuning, and a verdict, run anchorjax fit with {sweep.flag()}."
 
 
 def sweep_text(sweep: Sweep, problem: Problem) -> str:
     """Return what `sweep` prints. The problem is that of the recommended trial."""
-    return wording.joined(
+    return wrapped(
         [
-            wording.assumptions(problem),
-            [*table(sweep.rows()), *(f"  {note}" for note in _notes(sweep, problem))],
-            [f"{sweep.recommendation()}: {sweep.reason}", _next_step(sweep)],
+            Section(sweep.recommendation(), [answer.sentence(sweep.reason), _next_step(sweep)]),
+            Section("", [sweep.rows(), *_notes(sweep, problem)]),
+            Section("", answer.assumptions(problem)),
         ]
     )
 
@@ -57,14 +57,24 @@ def sweep_sections(sweep: Sweep, problem: Problem) -> list[Section]:
     best = sweep.recommended
     where, text, notes = paste(best)
     figures = {
-        "The objective of each fit.": plots.scores(sweep),
-        "Boxes and the recommended anchors, in input pixels.": plots.density(problem.data, best),
-        "The recommended anchors to scale, in input pixels.": plots.anchors(best),
+        "The objective of each fit. Look for where the held-out curve goes flat.": plots.scores(sweep),
+        "Box sizes and the recommended anchors, in input pixels. Look for dark areas with no "
+        "anchor near them.": plots.density(problem.data, best),
+        "The recommended anchors, to scale. Look for anchors that are smaller than the "
+        "grey grid cell.": plots.anchors(best),
     }
-    lead = [wording.sentence(sweep.reason), *wording.assumptions(problem)]
+    lead = [answer.sentence(sweep.reason), *answer.assumptions(problem)]
     return [
         Section(sweep.recommendation(), lead),
-        Section("Text to paste", [f"{where}:", Verbatim(text.splitlines()), *notes, _next_step(sweep)]),
+        Section(
+            "Text to paste",
+            [
+                f"These anchors are for training from scratch. {where}:",
+                Verbatim(text.splitlines()),
+                *notes,
+                _next_step(sweep),
+            ],
+        ),
         Section("Scores", [sweep.rows(), *_notes(sweep, problem)]),
         Section("Plots", plots=figures),
         problems_section(diagnose(problem.data, problem.detector.resize)),

@@ -1,25 +1,22 @@
-"""The output of `fit` and `check` in a terminal. Nothing is wrapped, so the text to paste stays whole."""
+"""The output of `fit` and `check` in a terminal: the answer first, on one screen."""
 
-from anchorjax.base.text import table
 from anchorjax.fitting.reports import FitReport
-from anchorjax.fitting.results import Fit
-from anchorjax.report import wording
+from anchorjax.report import answer, details
+from anchorjax.report.sections import Section, wrapped
 
 _MOST_CLASSES = 8
 
 
-def fit_text(report: FitReport) -> str:
-    """Return the scores, who is served badly, the verdict, and the text to paste or the change made."""
-    hidden = [f"  {line}" for line in wording.hidden_classes(report, _MOST_CLASSES)]
-    paragraphs = [
-        wording.assumptions(report.problem),
-        [*table(report.result.score_rows()), f"  {wording.objective_note(report.problem)}"],
-        wording.ceiling_lines(report),
-        [*table(wording.service_rows(report, _MOST_CLASSES)), *hidden],
-        wording.losses(report),
-        [f"Verdict: {report.verdict}"] if report.verdict else [],
-        wording.group_lines(report.result),
+def fit_text(report: FitReport, *, verbose: bool = False) -> str:
+    """Return the verdict, its reason, the text to paste or the change made, and what was assumed."""
+    sections = [
+        answer.headline(report),
+        Section("", answer.comparison(report)),
+        answer.outcome(report, show_new=verbose)._replace(title=""),
+        Section("", [*details.ceiling_lines(report), *details.group_lines(report.result)]),
+        Section("", answer.losses(report)),
     ]
-    if isinstance(report.result, Fit):
-        paragraphs += wording.outcome(report)
-    return wording.joined(paragraphs)
+    if verbose:
+        sections += [details.scores(report), details.by_kind(report, _MOST_CLASSES)]
+    more = details.device_line() if verbose else "For more, add --verbose or --report FILE.html."
+    return wrapped([*sections, Section("", [*answer.assumptions(report.problem), more])])

@@ -31,7 +31,15 @@ def test_the_yaml_on_screen_is_the_result(run, labels):
     text = run("fit", labels).stdout
     pasted = YAML(typ="safe").load(re.search(r"^anchors:\n(  - .*\n)+", text, re.MULTILINE)[0])
     np.testing.assert_array_equal(np.reshape(pasted["anchors"], (9, 2)), aj.fit(aj.load(labels)).anchors)
-    for words in ("stock", "K-means++", "refined", "# P3/8", "letterbox", "--noautoanchor", "--cfg"):
+    for words in (
+        "Verdict: replace",
+        "current",
+        "Trainer: yolov5",
+        "# P3/8",
+        "letterbox",
+        "--noautoanchor",
+        "--cfg",
+    ):
         assert words in text
 
 
@@ -60,8 +68,29 @@ def test_unequal_current_anchors(run, labels):
     assert len(json.loads(run("fit", labels, *flags).stdout)["baseline"]["anchors"]) == 5
 
 
-def test_the_demo_says_that_its_labels_are_generated(run):
-    assert "generated" in run("demo").stdout
+def test_after_keep_new_anchors_are_shown_only_if_asked(run, labels):
+    fitted = " ".join(map(str, np.ravel(json.loads(run("fit", labels, "--json").stdout)["anchors"])))
+    short, long = (run("fit", labels, "--anchors", fitted, *more).stdout for more in ([], ["--verbose"]))
+    assert short.startswith("Verdict: keep")
+    assert ("anchors:" in short, "recall" in short.lower()) == (False, False)
+    assert ("anchors:" in long, "class car" in long) == (True, True)
+
+
+def test_the_one_recall_is_the_trainers_own(run, labels, tmp_path):
+    (tmp_path / "hyp.yaml").write_text("anchor_t: 2")
+    text = run("check", labels, "--hyp", tmp_path / "hyp.yaml").stdout
+    best = reference.side_ratio(letterboxed(labels), np.concatenate(aj.PRESETS["yolov5"].anchors)).max(axis=1)
+    assert float(re.search(r"Boxes matched +(.*)%", text)[1]) == pytest.approx(
+        100 * (best > 0.5).mean(), abs=0.15
+    )
+    assert "within 2 times" in text
+
+
+def test_the_demo_fits_one_screen_and_says_that_its_labels_are_generated(run):
+    lines = run("demo").stdout.splitlines()
+    assert ("generated" in lines[0], lines[2]) == (True, "Verdict: replace")
+    assert len(lines) <= 30
+    assert max(map(len, lines)) <= 80
     record = json.loads(run("demo", "--json").stdout)
     assert record["score"] > record["baseline"]["score"]
 

@@ -40,11 +40,25 @@ def test_replace_then_keep(run, labels, config, tmp_path):
     assert other.exists()
 
 
-def test_a_cfg_that_darknet_would_misread_is_replaced(run, labels, config):
+def test_faulty_filters_are_fixed_alone(run, labels, config):
     fitted = json.loads(run("fit", labels, "--model", config, "--json").stdout)["anchors"]
     config.write_text(cfg(",".join(map(str, np.ravel(fitted))), "0,1,2").replace("filters=18", "filters=255"))
     record = json.loads(run("check", labels, "--model", config, "--json").stdout)
     assert (record["verdict"], "filters=18" in record["reason"]) == ("replace", True)
+    before = config.read_text()
+    assert "keep its anchors" in run("fit", labels, "--model", config, "--write", config, "--seed", 1).stdout
+    np.testing.assert_array_equal(np.concatenate(read_model(config).anchors), fitted)
+    assert config.read_text().count("filters=18") == before.count("filters=255") == 2
+    assert run("check", labels, "--model", config).exit_code == 0
+
+
+def test_too_few_boxes_are_unknown_and_change_nothing(run, config, tmp_path):
+    (few := tmp_path / "few.csv").write_text("a.jpg,5,5,305,12,rail\n" * 5)
+    config.write_text(cfg(fine_mask="0,1,2"))
+    flags = few, "--image-size", 320, "--model", config
+    assert run("check", *flags).exit_code == 3
+    assert "--force" in run("fit", *flags, "--write", config).stdout
+    assert config.read_text() == cfg(fine_mask="0,1,2")
 
 
 @pytest.mark.parametrize(

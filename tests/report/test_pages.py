@@ -55,7 +55,7 @@ def test_fit(run, labels, tmp_path):
 )
 def test_the_other_commands(run, labels, tmp_path, words, status, first, plots):
     path = tmp_path / "page.HTML"
-    path.write_text("<!DOCTYPE html>\nan earlier page")
+    path.write_text("<!DOCTYPE html>\n<title>anchorjax fit earlier.csv</title>")
     assert run(*words, labels, "--report", path).exit_code == status
     page = read(path)
     assert first in page.xpath("//h2/text()")[0]
@@ -68,20 +68,38 @@ def test_sweep_says_the_same_in_text_and_json(run, labels):
     record = json.loads(record)
     assert [len(trial["anchors"]) for trial in record["trials"]] == [6, 9]
     assert f"Recommended: -k {record['recommended']['k']}" in text
-    assert record["reason"] in text
+    assert record["reason"][1:] in " ".join(text.split())
     assert all(f"{trial['held_out']:.4f}" in text for trial in record["trials"])
 
 
-@pytest.mark.parametrize("name", ["labels", "link.html", "model.yaml", "no/page.html", "folder.html"])
+@pytest.mark.parametrize(
+    "name", ["labels", "link.html", "model.yaml", "no/page.html", "folder.html", "mine.html"]
+)
 def test_a_bad_path_is_refused_before_the_work(run, labels, tmp_path, monkeypatch, name):
     monkeypatch.delattr(runtime, "prepared")
     before = labels.read_bytes()
     (tmp_path / "link.html").symlink_to(labels)
     (tmp_path / "folder.html").mkdir()
+    (tmp_path / "mine.html").write_text("<!DOCTYPE html><title>My notes on anchorjax</title>")
     result = run("fit", labels, "--report", labels if name == "labels" else tmp_path / name)
     assert (result.exit_code, result.stdout) == (2, "")
     assert result.stderr.startswith("error: ")
     assert labels.read_bytes() == before
+
+
+def test_a_page_that_cannot_be_finished_leaves_the_old_one(run, labels, tmp_path, monkeypatch):
+    (tmp_path / "pages").mkdir()
+    path = tmp_path / "pages/page.html"
+    run("inspect", labels, "--report", path)
+    before = path.read_bytes()
+    assert path.stat().st_mode == labels.stat().st_mode
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    assert run("inspect", labels, "--size", 320, "--report", path).exit_code == 2
+    assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
 
 
 def test_a_grid_model_has_no_ceiling(run, labels):
