@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 import anchorjax as aj
 from anchorjax.detectors.numbers import parse_anchors
@@ -26,6 +27,7 @@ INPUT = aj.Resize("stretch", (416, 416))
 # Three sizes by three ratios, as py-faster-rcnn rounds them. They belong to an input of its own.
 FASTER_RCNN = parse_anchors("184,96 368,192 736,384  128,128 256,256 512,512  88,176 176,352 352,704")
 FASTER_RCNN_INPUT = aj.Resize("short-side", (600, 600), max_size=1000)
+COUNTS = (5, 9)
 PUBLISHED = {("Euclidean clusters", 5): 58.7, ("IoU clusters", 5): 61.0, ("IoU clusters", 9): 67.2}
 PUBLISHED_FASTER_RCNN = 60.9
 
@@ -34,7 +36,7 @@ Method = Callable[[np.ndarray, int, int], np.ndarray]
 
 def from_random_boxes(wh: np.ndarray, k: int, seed: int, *, distance: str, update: str) -> np.ndarray:
     """Run Lloyd's iteration once, from `k` boxes that are drawn at random."""
-    problem = make_problem(wh, aj.PRESETS["yolov2"], {"scale_jitter": 0})
+    problem = make_problem(wh, aj.PRESETS["yolov2"], {"scale_jitter": 0, "from_scratch": True})
     cells = problem.stages(problem.detector.space())[-1]
     start = np.random.default_rng(seed).choice(wh, k, replace=False).astype(np.float32)
     rule = kmeans.Rule(distance, update, max_iterations=300, tolerance=1e-4)
@@ -81,7 +83,7 @@ def mean_ious(method: Method, wh: np.ndarray, k: int, seeds: int) -> np.ndarray:
 def table_rows(data: aj.Dataset, seeds: int, *, published: bool) -> Iterator[tuple[object, ...]]:
     """Yield the paper's table, with our methods and the ceiling added."""
     wh = at_input(data, INPUT).wh
-    for k in (5, 9):
+    for k in COUNTS:
         for name, method in METHODS.items():
             paper = PUBLISHED.get((name, k), "") if published else ""
             yield name, k, paper, f"{mean_ious(method, wh, k, seeds).mean():.2f}"
@@ -97,16 +99,14 @@ def table_rows(data: aj.Dataset, seeds: int, *, published: bool) -> Iterator[tup
 
 
 def ablation_rows(wh: np.ndarray, seeds: int) -> Iterator[tuple[str, ...]]:
-    """Yield each step's mean and worst seed, at k = 5 and 9."""
+    """Yield each step's mean and worst seed, at each of `COUNTS`."""
     for name, method in ABLATION.items():
-        scores = [mean_ious(method, wh, k, seeds) for k in (5, 9)]
+        scores = [mean_ious(method, wh, k, seeds) for k in COUNTS]
         yield name, *(f"{value:.2f}" for each in scores for value in (each.mean(), each.min()))
 
 
 def draw_curve(counts: Sequence[int], curves: dict[str, list[float]], path: Path) -> None:
     """Save mean IoU against the number of anchors."""
-    from matplotlib.figure import Figure
-
     figure = Figure(figsize=(6, 3.6), layout="constrained")
     panel = figure.subplots()
     for name, curve in curves.items():
@@ -139,7 +139,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--curve", type=Path, metavar="FILE.png", help="draw the curve for 1 to 15 anchors")
     parser.add_argument("--quick", action="store_true", help="one seed, and only 5 and 9 anchors")
     options = parser.parse_args(arguments)
-    seeds, counts = (1, (5, 9)) if options.quick else (max(options.seeds, 1), range(1, 16))
+    seeds, counts = (1, COUNTS) if options.quick else (max(options.seeds, 1), range(1, 16))
     try:
         data = _load(options.labels, 100 if options.quick else 1500)
         wh = at_input(data, INPUT).wh
@@ -147,7 +147,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.error(str(error))
     print(f"{len(wh):,} boxes, {INPUT}; seeds 0 to {seeds - 1}; {machine()}")
     print_table(("Method", "k", "Paper", "Here"), table_rows(data, seeds, published=bool(options.labels)))
-    print_table(("Search", "k = 5", "worst seed", "k = 9", "worst seed"), ablation_rows(wh, seeds))
+    header = ("Search", *(title for k in COUNTS for title in (f"k = {k}", "worst seed")))
+    print_table(header, ablation_rows(wh, seeds))
     if options.curve:
         draw_curve(counts, curves_of(wh, counts, seeds), options.curve)
 

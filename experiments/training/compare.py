@@ -1,4 +1,4 @@
-"""Train YOLOv3 in JAX with each policy's anchors, and print what each scores on held-out images.
+"""Train YOLOv3 from scratch with each policy's anchors, and print what each scores on held-out images.
 
     python -m experiments.training.compare bccd tiny --recipe gpu --seeds 5 --jobs 4
 
@@ -16,14 +16,18 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+lazy import jax
 
 import anchorjax as aj
 from experiments.measure import machine
 from experiments.training import report
+from experiments.training.layers import yolov3
 from experiments.training.prepare import add_generated
-from experiments.training.runs import Recipe, Store, parser_for
+from experiments.training.runs import RULES, Schedule, Store, parser_for, positive
 from experiments.training.scores import Found, all_scores, average_precision
 from experiments.training.sets import Packed
+from experiments.training.weights import starting_weights
+lazy from experiments.training import trainer
 
 
 def _score(
@@ -53,17 +57,15 @@ def _train(
     scorers: Executor,
 ) -> list[Future]:
     """Train the groups of one set and rule, and hand their detections to the scorers."""
-    import jax
-
-    from experiments.training.trainer import train
-
     data, scorings = images.result(), []
     data = data._replace(train=jax.device_put(data.train))
-    truth, device = Found.truth(*data.held_out[1:]), machine("equinox", "optax", "pycocotools")
+    truth, device = Found.truth(*data.held_out[1:]), machine("optax", "pycocotools")
     for runs in groups:
         start, rule, seed = time.perf_counter(), runs[0]["rule"], runs[0]["seed"]
         anchors = np.array([run["anchors"] for run in runs])
-        found = list(train(data, anchors, rule, Recipe(**runs[0]["recipe"]), seed))
+        layers = yolov3(len(data.class_names), *runs[0]["scaling"])
+        plan = trainer.Plan.of(aj.PRESETS[RULES[rule]], layers, Schedule(**runs[0]["schedule"]))
+        found = list(trainer.train(data, plan, starting_weights(layers, seed), anchors, seed))
         notes = {"machine": device, "seconds": time.perf_counter() - start, "together": len(runs)}
         print(
             f"{name}, {rule}, seed {seed}: {len(runs)} trained in {notes['seconds']:.0f} s", file=sys.stderr
@@ -92,11 +94,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the script."""
     parser = parser_for(__doc__)
     report.add_selection(parser)
-    parser.add_argument("--together", type=int, default=1, help="networks in one program (default: 1)")
-    parser.add_argument("--jobs", type=int, default=1, help="sets and rules in progress at once (default: 1)")
+    parser.add_argument(
+        "--together", type=positive(int), default=1, help="networks in one program (default: 1)"
+    )
+    parser.add_argument(
+        "--jobs", type=positive(int), default=1, help="sets and rules in progress at once (default: 1)"
+    )
     options = parser.parse_args(arguments)
-    if min(options.seeds, options.together, options.jobs) < 1:
-        parser.error("--seeds, --together and --jobs must be at least 1")
     try:
         options.sets = options.sets or [add_generated(options.store, quick=options.quick)]
         run_missing(options)

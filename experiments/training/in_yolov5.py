@@ -20,13 +20,19 @@ from unittest import mock
 import numpy as np
 from PIL import Image
 from ruamel.yaml import YAML
+lazy import torch
+lazy from yolov5 import train
+lazy from yolov5.utils.callbacks import Callbacks
+lazy from yolov5.utils.general import non_max_suppression
 
 import anchorjax as aj
 from anchorjax.configs.write import write_config
 from experiments.measure import keep_peers_offline
-from experiments.training.peer_runs import Trial, compare, peer_parser, score
+from experiments.training.peer_runs import compare, peer_parser, score
+from experiments.training.runs import positive
 from experiments.training.scores import MOST_DETECTIONS
 from experiments.training.sets import ImageSet, Packed
+from experiments.training.trials import Trial
 
 _FLAGS = "--batch-size 8 --optimizer AdamW --workers 0 --cache ram --nosave --noplots --exist-ok"
 # After its warm-up the trainer updates only once for 64 images, too seldom for a short run to learn. So the
@@ -85,9 +91,6 @@ def _written(result: aj.Check, target: Path) -> tuple[list[str], list[list[float
 
 
 def _train(folder: Path, name: str, flags: Sequence[str], seed: int) -> Path:
-    from yolov5 import train
-    from yolov5.utils.callbacks import Callbacks
-
     paths = {"data": folder / "data.yaml", "hyp": folder / "hyp.yaml", "project": folder / "runs"}
     words = [f"--{key}={value}" for key, value in {**paths, "name": f"{name}-{seed}", "seed": seed}.items()]
     with mock.patch.object(sys, "argv", ["train", *_FLAGS.split(), *words, *flags]):
@@ -101,9 +104,6 @@ def _checkpoint(folder: Path, name: str, seed: int) -> Path:
 
 def _examine(checkpoint: Path, data: ImageSet) -> dict[str, Any]:
     """Return the saved model's scores, and the anchors that it holds."""
-    import torch
-    from yolov5.utils.general import non_max_suppression
-
     model, detections = torch.load(checkpoint)["model"].float().eval(), []
     with torch.no_grad():
         for image in torch.from_numpy(data.held_out.images).permute(0, 3, 1, 2).split(1):
@@ -154,9 +154,11 @@ def _trials(packed: Packed, chosen: dict[str, Any], options: argparse.Namespace)
 def main() -> None:
     """Run the script."""
     parser = peer_parser(__doc__)
-    parser.add_argument("--images", type=int, default=6400, help="images seen in a run (default: 6400)")
     parser.add_argument(
-        "--policies", nargs="+", default=[], help="more anchors to train with, such as floor-2"
+        "--images", type=positive(int), default=6400, help="images seen in a run (default: 6400)"
+    )
+    parser.add_argument(
+        "--policies", nargs="+", default=[], help="more anchors to train with, such as from-scratch"
     )
     ours = [record for record in compare(parser, _trials, "torch", "yolov5") if record["wanted"]]
     # Checkpoints are saved in half precision.

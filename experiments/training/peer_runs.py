@@ -1,35 +1,23 @@
-"""What the checks in other people's trainers share: their options, their loop over runs, and their table."""
+"""What the checks in other people's trainers share: their options, their sets and their scores."""
 
 import argparse
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import anchorjax as aj
-from experiments.measure import machine, print_table
 from experiments.training.prepare import add_generated
-from experiments.training.report import mean_and_spread
-from experiments.training.runs import Store, parser_for
+from experiments.training.runs import parser_for
 from experiments.training.scores import MOST_DETECTIONS, Found, all_scores
 from experiments.training.sets import ImageSet, Packed
-
-_COLUMNS = {"ap": "AP", "ap50": "AP50", "small_recall": "Small recall"}
-
-
-class Trial(NamedTuple):
-    """One way to train: all that decides its runs, and a function from a seed to the run's outcome."""
-
-    name: str
-    definition: dict[str, Any]
-    run: Callable[[int], dict[str, Any]]
+from experiments.training.trials import Trial, print_trials
 
 
 def peer_parser(description: str | None) -> argparse.ArgumentParser:
-    """Return a parser with the sets and the seeds."""
+    """Return a parser with the sets."""
     parser = parser_for(description)
     parser.add_argument("sets", nargs="*", help="sets from experiments.training.prepare")
-    parser.add_argument("--seeds", type=int, default=3, help="runs of each kind (default: 3)")
     return parser
 
 
@@ -46,28 +34,15 @@ def score(data: ImageSet, detections: Iterable[np.ndarray]) -> dict[str, Any]:
 
 def compare(
     parser: argparse.ArgumentParser,
-    trials: Callable[[Packed, dict[str, Any], argparse.Namespace], list[Trial]],
+    trials: Callable[[Packed, dict[str, Any], argparse.Namespace], Iterable[Trial]],
     *packages: str,
 ) -> list[dict[str, Any]]:
-    """Do the runs that are not kept yet, print a table of them all, and return their records."""
-    options, rows, records = parser.parse_args(), [], []
+    """Do each set's trials with `print_trials`, and return their records."""
+    options = parser.parse_args()
     try:
-        for name in options.sets or [add_generated(options.store, quick=options.quick)]:
-            packed, chosen = options.store.read_set(name)
-            for trial in trials(packed, chosen, options):
-                seeds = range(1 if options.quick else options.seeds)
-                runs = [_kept(options.store, packed, trial, seed, packages) for seed in seeds]
-                rows.append([name, trial.name, *(mean_and_spread(runs, column) for column in _COLUMNS)])
-                records += runs
+        names = options.sets or [add_generated(options.store, quick=options.quick)]
+        sets = zip(names, map(options.store.read_set, names), strict=True)
+        work = ((name, packed, trials(packed, chosen, options)) for name, (packed, chosen) in sets)
+        return print_trials(options, work, *packages)
     except aj.InputError as error:
         parser.error(str(error))
-    print(*{record["machine"] for record in records}, sep="\n")
-    print_table(("Set", "Anchors", *_COLUMNS.values()), rows)
-    return records
-
-
-def _kept(store: Store, packed: Packed, trial: Trial, seed: int, packages: Iterable[str]) -> dict[str, Any]:
-    run = {"set": packed.fingerprint, **trial.definition, "seed": seed}
-    if not store.find(run):
-        store.keep(run, trial.run(seed) | {"machine": machine(*packages)})
-    return store.find(run)

@@ -20,13 +20,13 @@ from experiments.training.sets import Packed, pack_photographs, pack_scenes
 SIZE, SCENES = 320, 1000
 
 
-def add(store: Store, name: str, packed: Packed, *, quick: bool) -> None:
+def add(store: Store, name: str, packed: Packed) -> None:
     """Keep a set with its anchors, and print them."""
-    chosen = policies.choose(packed.training_labels(), packed.size, variants=not quick)
+    chosen = policies.choose(packed.training_labels(), packed.size)
     store.add_set(name, packed, chosen)
     kind = "rendered scenes" if packed.is_rendered else "images"
     print(f"{name}: {len(packed.boxes)} {kind} of {packed.size} px, {packed.mask.sum()} boxes")
-    if "autoanchor" not in chosen["yolov5"]:
+    if "autoanchor" not in chosen["darknet"]:
         print("The yolov5 package is not installed, so AutoAnchor is left out.")
     print_table(
         ("Rule", "Policy", "Mean IoU", "Verdict", "Anchors"),
@@ -45,7 +45,7 @@ def add_generated(store: Store, *, quick: bool) -> str:
     if name not in store.names():
         with tempfile.TemporaryDirectory() as folder:
             labels = aj.load(write_street_scenes(Path(folder) / "labels.csv"))
-        add(store, name, pack_scenes(labels, *((64, 60) if quick else (160, SCENES))), quick=quick)
+        add(store, name, pack_scenes(labels, *((64, 60) if quick else (160, SCENES))))
     return name
 
 
@@ -55,7 +55,7 @@ def _text(anchors: list[list[float]]) -> str:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the script."""
-    parser = parser_for(__doc__)
+    parser = parser_for(__doc__, seeds=False)
     parser.add_argument("labels", nargs="?", type=Path, help="any labels that anchorjax reads")
     parser.add_argument("--name", help="what to call the set (default: after the labels)")
     parser.add_argument("--images", type=Path, help="a folder with the images (default: the labels' parent)")
@@ -74,7 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             packed = pack_scenes(data, options.size, options.scenes)
         else:
             packed = pack_photographs(data, options.images or options.labels.parent, options.size)
-        add(options.store, options.name or options.labels.stem, packed, quick=options.quick)
+        add(options.store, options.name or options.labels.stem, packed)
     except aj.InputError as error:
         parser.error(str(error))
 

@@ -1,4 +1,4 @@
-"""Print the tables of finished runs, and draw their learning curves.
+"""Print the table of finished runs, and draw their learning curves.
 
     python -m experiments.training.report bccd tiny --recipe gpu --seeds 5 --curves curves.png
 
@@ -6,27 +6,18 @@ It trains nothing, and leaves out the runs that have not finished. Without sets 
 """
 
 import argparse
-import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 import anchorjax as aj
-from anchorjax.fitting.verdicts import LEAST_GAIN
 from experiments.measure import print_table
-from experiments.training.policies import MAIN
+from experiments.training.policies import POLICIES
 from experiments.training.runs import RECIPES, RULES, Recipe, define, parser_for
-
-_COLUMNS = {
-    "ap": "AP",
-    "ap50": "AP50",
-    "small_recall": "Small recall",
-    "elongated_false": "False elongated",
-    "crowded_ap75": "Crowded AP75",
-}
-_GROUNDS = ("under 0.05", "0.05 to 0.1", "over 0.1", "over 0.1, but well matched", "out of range")
+from experiments.training.scores import TITLES, mean_and_spread
 
 
 class Arm(NamedTuple):
@@ -40,15 +31,10 @@ class Arm(NamedTuple):
         """Each seed's final AP."""
         return np.array([run["scores"]["ap"] for run in self.runs])
 
-    @property
-    def spread(self) -> float:
-        """The standard deviation of AP between seeds; NaN for one seed."""
-        return float(self.aps.std(ddof=1)) if len(self.runs) > 1 else np.nan
-
     def curve(self) -> tuple[np.ndarray, np.ndarray]:
         """Return steps from 0, and the mean AP after them."""
         means = np.mean([[0, *run["curve"]] for run in self.runs], axis=0)
-        return np.linspace(0, self.runs[0]["recipe"]["steps"], len(means)), means
+        return np.linspace(0, self.runs[0]["schedule"]["steps"], len(means)), means
 
 
 Cells = dict[tuple[str, str], dict[str, Arm]]
@@ -58,11 +44,10 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     """Add the options that say which runs are meant."""
     parser.add_argument("sets", nargs="*", help="prepared sets; NAME:STEPS sets the length of its runs")
     parser.add_argument("--rules", nargs="+", choices=RULES, default=list(RULES), help="(default: both)")
-    parser.add_argument("--policies", nargs="+", default=MAIN, help=f"or all (default: {' '.join(MAIN)})")
+    parser.add_argument("--policies", nargs="+", choices=POLICIES, default=POLICIES, help="(default: all)")
     parser.add_argument(
         "--recipe", choices=RECIPES, default="cpu", help="network and schedule (default: cpu)"
     )
-    parser.add_argument("--seeds", type=int, default=3, help="runs of each kind (default: 3)")
 
 
 def selected(options: argparse.Namespace) -> Iterator[tuple[str, str, dict[str, Arm]]]:
@@ -72,20 +57,18 @@ def selected(options: argparse.Namespace) -> Iterator[tuple[str, str, dict[str, 
         packed, chosen = options.store.read_set(name)
         fingerprint, seeds = packed.fingerprint, range(options.seeds)
         for rule in options.rules:
-            if unknown := set(options.policies) - {*chosen[rule], *MAIN, "all"}:
-                raise aj.InputError(f"{name} has no policy {min(unknown)}; it has {', '.join(chosen[rule])}")
             yield name, rule, {
                 policy: Arm(choice, [define(fingerprint, rule, recipe, choice["anchors"], x) for x in seeds])
                 for policy, choice in chosen[rule].items()
-                if {policy, "all"} & set(options.policies)
+                if policy in options.policies
             }  # fmt: skip
 
 
 def _name_and_recipe(word: str, recipe: Recipe) -> tuple[str, Recipe]:
-    name, _, steps = word.partition(":")
-    if steps and not (steps.isdecimal() and int(steps) and int(steps) % recipe.checkpoints == 0):
-        raise aj.InputError(f"the steps in {word} must be a multiple of {recipe.checkpoints}, above 0")
-    return name, recipe._replace(steps=int(steps or recipe.steps))
+    (name, _, steps), schedule = word.partition(":"), recipe.schedule
+    if steps and not (steps.isdecimal() and int(steps) and int(steps) % schedule.checkpoints == 0):
+        raise aj.InputError(f"the steps in {word} must be a multiple of {schedule.checkpoints}, above 0")
+    return name, recipe._replace(schedule=schedule._replace(steps=int(steps or schedule.steps)))
 
 
 def gather(options: argparse.Namespace) -> Cells:
@@ -102,14 +85,6 @@ def gather(options: argparse.Namespace) -> Cells:
     return cells
 
 
-def mean_and_spread(runs: Sequence[dict[str, Any]], column: str) -> str:
-    """Return a score's mean and standard deviation as text, or nothing where the set has no such objects."""
-    values = [run["scores"][column] for run in runs]
-    if None in values:
-        return ""
-    return f"{statistics.mean(values):.1f}" + (f" ± {statistics.stdev(values):.1f}" if values[1:] else "")
-
-
 def steps_to_reach(steps: np.ndarray, curve: np.ndarray, goal: float) -> float | None:
     """Return the step at which a curve, straight between its points, first reaches the goal, if it does."""
     reached = np.flatnonzero(curve[1:] >= goal - 1e-9)
@@ -122,67 +97,37 @@ def steps_to_reach(steps: np.ndarray, curve: np.ndarray, goal: float) -> float |
 def print_scores(cells: Cells) -> None:
     """Print every arm's scores."""
     print(*{run["machine"] for arms in cells.values() for arm in arms.values() for run in arm.runs}, sep="\n")
-    header = ("Set", "Rule", "Anchors", "Seeds", "Mean IoU", *_COLUMNS.values(), "Steps to stock's AP")
+    header = (
+        "Set",
+        "Rule",
+        "Anchors",
+        "Verdict",
+        "Seeds",
+        "Mean IoU",
+        *TITLES.values(),
+        "Steps to stock's AP",
+    )
     print_table(header, (row for cell, arms in cells.items() for row in _score_rows(cell, arms)))
 
 
 def _score_rows(cell: tuple[str, str], arms: dict[str, Arm]) -> Iterator[tuple[object, ...]]:
     for policy, arm in arms.items():
         steps = steps_to_reach(*arm.curve(), arms["stock"].aps.mean()) if "stock" in arms else None
-        scores = (mean_and_spread(arm.runs, column) for column in _COLUMNS)
+        scores = (mean_and_spread(arm.runs, column) for column in TITLES)
         iou = f"{100 * arm.choice['mean_iou']:.0f}"
-        yield *cell, policy, len(arm.runs), iou, *scores, "" if steps is None else f"{steps:.0f}"
-
-
-def verdict_rows(cells: Cells) -> Iterator[tuple[object, ...]]:
-    """Yield what following the verdict on stock anchors gains over stock, and over the better of the rivals.
-
-    The spread is the larger standard deviation of the two arms that are compared.
-    """
-    for cell, arms in cells.items():
-        if not {"stock", "default"} <= arms.keys():
-            continue
-        stock = arms["stock"]
-        followed = arms["default"] if stock.choice["verdict"] == "replace" else stock
-        rival = max(stock, arms.get("autoanchor", stock), key=lambda arm: arm.aps.mean())
-        gain = "" if stock.choice["gain"] is None else f"{stock.choice['gain']:.3f}"
-        yield *cell, gain, stock.choice["verdict"], _difference(followed, stock), _difference(followed, rival)
-
-
-def _difference(arm: Arm, other: Arm) -> str:
-    return f"{arm.aps.mean() - other.aps.mean():+.1f} ({max(arm.spread, other.spread):.1f})"
-
-
-def _ground(choice: dict[str, Any]) -> str:
-    """Return the one of `_GROUNDS` on which the verdict judged a set of anchors."""
-    if (gain := choice["gain"]) is None:
-        return _GROUNDS[4]
-    return _GROUNDS[
-        3 if choice["verdict"] == "keep" and gain > LEAST_GAIN else np.digitize(gain, (0.05, LEAST_GAIN))
-    ]
-
-
-def threshold_rows(cells: Cells) -> Iterator[tuple[object, ...]]:
-    """Yield what the default gains in AP over other anchors, by the verdict's gain in objective."""
-    bands: dict[str, list] = {ground: [] for ground in _GROUNDS}
-    for arms in cells.values():
-        seen = [arms["default"].choice["anchors"]] if "default" in arms else []
-        for arm in arms.values() if seen else ():
-            if arm.choice["anchors"] not in seen:
-                seen.append(arm.choice["anchors"])
-                gain = arms["default"].aps.mean() - arm.aps.mean()
-                bands[_ground(arm.choice)].append((gain, max(arm.spread, arms["default"].spread)))
-    for ground, pairs in bands.items():
-        if pairs:
-            gains, spreads = np.array(pairs).T
-            extent, counts = f"{gains.min():+.1f} to {gains.max():+.1f}", (gains > spreads, gains < -spreads)
-            yield ground, len(gains), f"{gains.mean():+.1f}", extent, *map(np.count_nonzero, counts)
+        yield (
+            *cell,
+            policy,
+            arm.choice["verdict"],
+            len(arm.runs),
+            iou,
+            *scores,
+            "" if steps is None else f"{steps:.0f}",
+        )
 
 
 def draw_curves(cells: Cells, path: Path) -> None:
     """Save the mean learning curves: a column for each set, and a row for each rule."""
-    from matplotlib.figure import Figure
-
     names, rules = (list(dict.fromkeys(column)) for column in zip(*cells, strict=True))
     policies = list(dict.fromkeys(policy for arms in cells.values() for policy in arms))
     figure = Figure(figsize=(1 + 2.4 * len(names), 0.5 + 2.3 * len(rules)), layout="constrained")
@@ -214,10 +159,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except aj.InputError as error:
         parser.error(str(error))
     print_scores(cells)
-    header = ("Set", "Rule", "Objective gain", "Verdict", "AP over stock (spread)", "Over the better rival")
-    print_table(header, verdict_rows(cells))
-    header = ("Objective gain", "Cases", "Mean AP gain", "Range", "Wins past the spread", "Losses past it")
-    print_table(header, threshold_rows(cells))
     if options.curves:
         draw_curves(cells, options.curves)
 

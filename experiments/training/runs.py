@@ -3,6 +3,8 @@
 import argparse
 import hashlib
 import json
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,22 +15,28 @@ from experiments.training.sets import Packed
 RULES = {"darknet": "yolov3", "yolov5": "yolov5"}  # Each rule of assignment, and the preset that has it.
 
 
-class Recipe(NamedTuple):
-    """A network's size and its schedule. `checkpoints`, the points of the learning curve, divides `steps`."""
+class Schedule(NamedTuple):
+    """How long and how fast to train. `checkpoints`, the points of the learning curve, divides `steps`."""
 
-    width: float
-    depth: float
     steps: int
     batch: int
     rate: float
     checkpoints: int
 
 
+class Recipe(NamedTuple):
+    """The size of a YOLOv3 that trains from scratch, and its schedule."""
+
+    width: float
+    depth: float
+    schedule: Schedule
+
+
 RECIPES = {
-    "quick": Recipe(width=1 / 16, depth=0, steps=4, batch=2, rate=4e-3, checkpoints=2),
-    "cpu": Recipe(width=1 / 8, depth=0.15, steps=1800, batch=8, rate=0.015, checkpoints=4),
-    "gpu": Recipe(width=1 / 4, depth=0.25, steps=1500, batch=16, rate=8e-3, checkpoints=6),
-    "full": Recipe(width=1, depth=1, steps=1500, batch=16, rate=1e-3, checkpoints=6),
+    "quick": Recipe(1 / 16, 0, Schedule(steps=4, batch=2, rate=4e-3, checkpoints=2)),
+    "cpu": Recipe(1 / 8, 0.15, Schedule(steps=1800, batch=8, rate=0.015, checkpoints=4)),
+    "gpu": Recipe(1 / 4, 0.25, Schedule(steps=1500, batch=16, rate=8e-3, checkpoints=6)),
+    "full": Recipe(1, 1, Schedule(steps=1500, batch=16, rate=1e-3, checkpoints=6)),
 }
 
 
@@ -69,11 +77,23 @@ class Store:
 
 
 def define(fingerprint: str, rule: str, recipe: Recipe, anchors: list, seed: int) -> dict[str, Any]:
-    """Return the definition of a run of our own trainer."""
-    return {"set": fingerprint, "rule": rule, "recipe": recipe._asdict(), "anchors": anchors, "seed": seed}
+    """Return the definition of a run from scratch."""
+    training = {"scaling": recipe[:2], "schedule": recipe.schedule._asdict()}
+    return {"set": fingerprint, "rule": rule, **training, "anchors": anchors, "seed": seed}
 
 
-def parser_for(description: str | None) -> argparse.ArgumentParser:
+def positive[Number: (int, float)](kind: type[Number]) -> Callable[[str], Number]:
+    """Return the type of an option that takes a finite number above 0."""
+
+    def number(text: str) -> Number:
+        if not 0 < kind(text) < math.inf:
+            raise argparse.ArgumentTypeError(f"must be above 0; got {text}")
+        return kind(text)
+
+    return number
+
+
+def parser_for(description: str | None, *, seeds: bool = True) -> argparse.ArgumentParser:
     """Return a parser with the options that all the training scripts share."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument(
@@ -85,6 +105,8 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
         help="where sets and runs are kept (default: results)",
     )
     parser.add_argument("--quick", action="store_true", help="a few seconds, to check that it works")
+    if seeds:
+        parser.add_argument("--seeds", type=positive(int), default=3, help="runs of each kind (default: 3)")
     return parser
 
 

@@ -2,7 +2,9 @@
 
 import contextlib
 import io
-from typing import NamedTuple
+import statistics
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from pycocotools.coco import COCO
@@ -10,6 +12,13 @@ from pycocotools.cocoeval import COCOeval
 
 MOST_DETECTIONS = 100
 ELONGATED = 3.0  # The longer side is at least this many times the shorter.
+TITLES = {
+    "ap": "AP",
+    "ap50": "AP50",
+    "small_recall": "Small recall",
+    "elongated_false": "False elongated",
+    "crowded_ap75": "Crowded AP75",
+}
 _ALL, _SMALL = [0, 1e10], [0, 32**2]
 _IOU_50, _IOU_75 = 0, 5  # Places among COCO's ten thresholds.
 
@@ -52,6 +61,14 @@ def all_scores(truth: Found, found: Found) -> dict[str, float | None]:
         "elongated_false": _elongated_false(whole),
         "crowded_ap75": _percent(crowded.eval["precision"][_IOU_75]),
     }
+
+
+def mean_and_spread(runs: Sequence[dict[str, Any]], column: str) -> str:
+    """Return a score's mean and standard deviation as text, or nothing where the set has no such objects."""
+    values = [run["scores"][column] for run in runs]
+    if None in values:
+        return ""
+    return f"{statistics.mean(values):.1f}" + (f" ± {statistics.stdev(values):.1f}" if values[1:] else "")
 
 
 def _percent(values: np.ndarray) -> float | None:

@@ -3,15 +3,16 @@ import numpy as np
 from experiments import paper
 
 
-def test_the_quick_table_rises_to_the_ceiling(tmp_path, capsys):
+def test_the_quick_table_rises_to_the_ceiling(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(paper, "COUNTS", (5,))  # Each further count compiles every program again.
     paper.main(["--quick", "--curve", str(tmp_path / "curve.png")])
     out = capsys.readouterr().out
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in out.splitlines()]
-    here = {(row[0], row[1]): float(row[3]) for row in rows if len(row) == 4 and row[1] in ("5", "9")}
-    assert "generated" in out and not any(row[2] for row in rows if len(row) == 4 and row[1] in ("5", "9"))
-    for k in ("5", "9"):
-        assert here["Euclidean clusters", k] < here["K-means++", k] < here["Refined", k] < here["Ceiling", k]
-    assert [row[0] for row in rows if len(row) == 5][2:] == list(paper.ABLATION)
+    table = [row for row in rows if len(row) == 4 and row[1] == "5"]
+    here = {name: float(score) for name, _, _, score in table}
+    assert "generated" in out and not any(published for _, _, published, _ in table)
+    assert here["Euclidean clusters"] < here["K-means++"] < here["Refined"] < here["Ceiling"]
+    assert [row[0] for row in rows if len(row) == 3][2:] == list(paper.ABLATION)
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
 
 

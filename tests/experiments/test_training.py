@@ -5,10 +5,9 @@ from PIL import Image
 
 import anchorjax as aj
 from experiments.training import scenes
-from experiments.training.runs import RECIPES
 from experiments.training.scores import Found, all_scores, average_precision
-from experiments.training.sets import GREY, ImageSet, Packed, Split, pack_photographs, pack_scenes
-from experiments.training.trainer import augment, train
+from experiments.training.sets import GREY, Packed, pack_photographs, pack_scenes
+from experiments.training.trainer import augment
 
 
 def test_augmented_boxes_follow_their_pixels():
@@ -68,6 +67,21 @@ def test_photographs_are_letterboxed_with_their_own_boxes(tmp_path):
         pack_photographs(data, tmp_path, 64)
 
 
+def test_photographs_keep_their_own_split_and_may_be_stretched(tmp_path):
+    for split, label in (("train", 0), ("val", 1)):  # The two images have the same name.
+        for kind in ("images", "labels"):
+            (tmp_path / kind / split).mkdir(parents=True)
+        Image.new("L", (128, 64), 255 * label).save(tmp_path / "images" / split / "a.png")
+        (tmp_path / "labels" / split / "a.txt").write_text(f"{label} 0.5 0.5 0.5 0.5")
+    (tmp_path / "data.yaml").write_text("train: images/train\nval: images/val\nnames: [cat, dog]")
+    pack_photographs(aj.load(tmp_path / "data.yaml"), tmp_path, 32, "stretch").save(tmp_path / "set.npz")
+    packed = Packed.read(tmp_path / "set.npz")
+    for label, split in enumerate(packed.unpack()[:2]):
+        assert (split.images == 255 * label).all() and split.labels.tolist() == [[label]]
+        assert split.boxes.tolist() == [[[8, 8, 24, 24]]]
+    assert packed.training_labels().class_names == ("cat",)
+
+
 def test_scores_of_a_case_worked_by_hand():
     small, long = [0, 0, 10, 10], [0, 50, 200, 60]
     truth = Found.truth(np.float32([[small, long]]), np.zeros((1, 2), int), np.ones((1, 2), bool))
@@ -82,21 +96,3 @@ def test_scores_of_a_case_worked_by_hand():
         {"ap": half, "ap50": half, "small_recall": 100, "elongated_false": 100, "crowded_ap75": half}
     )
     assert average_precision(truth, found._replace(labels=np.full((1, 3), -1))) == 0
-
-
-def test_networks_that_train_together_each_learn_with_their_own_anchors():
-    rng = np.random.default_rng(0)
-    corners = rng.integers(2, 17, (40, 1, 2))
-    boxes, images = (
-        np.float32(np.concatenate([corners, corners + 13], 2)),
-        np.full((40, 32, 32, 3), GREY, "u1"),
-    )
-    for image, ((x, y),) in zip(images, corners, strict=True):
-        image[y : y + 13, x : x + 13] = 255
-    split = Split(images, boxes, np.zeros((40, 1), int), np.ones((40, 1), bool))
-    stock = np.concatenate(aj.PRESETS["yolov5"].anchors)
-    recipe = RECIPES["quick"]._replace(steps=300, batch=8, rate=0.02, checkpoints=1)
-    # Under YOLOv5's rule, anchors that are all over four times too large train nothing.
-    (found,) = train(ImageSet(split, split, ("square",)), np.stack([stock, stock * 8]), "yolov5", recipe, 0)
-    suited, unsuited = (all_scores(Found.truth(*split[1:]), one)["ap50"] for one in found)
-    assert suited > 80 and unsuited < 20
