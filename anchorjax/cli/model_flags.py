@@ -11,7 +11,6 @@ from anchorjax.detectors.base import Detector
 from anchorjax.detectors.tiled import Tiled
 from anchorjax.fitting.models import choose_detector
 from anchorjax.frameworks.registry import FRAMEWORKS, PRESETS, TRAINERS
-lazy from anchorjax.configs.paste import for_framework
 lazy from anchorjax.configs.read import with_hyp
 
 flag, _tiled = panel("Model"), panel("Your SSD, RetinaNet or Faster R-CNN, if it is not stock")
@@ -30,7 +29,10 @@ class ModelFlags:
 
     model: Annotated[
         str,
-        flag("NAME|FILE", f"Your .cfg or .yaml; one of {', '.join(PRESETS)}; or none, for plain clusters."),
+        flag(
+            "NAME|FILE",
+            f"Your config or checkpoint; one of {', '.join(PRESETS)}; or none, for plain clusters.",
+        ),
     ] = "yolov5"
     trainer: Annotated[
         str | None,
@@ -63,26 +65,28 @@ class ModelFlags:
         str | None, _tiled("0.5,1,2", "Its ratios, as its config has them; or a group a level.")
     ] = None
     max_size: Annotated[int | None, _tiled("PX", "The cap on a resized image's long side: 1333.")] = None
+    hold: Annotated[str | None, _tiled("ratios|scales", "Keep these as they are, and fit the rest.")] = None
 
     def detector(self) -> Detector:
         """Return the detector; its `resize` is what the flags ask for."""
+        settings = {name: getattr(self, name) for name in ("sizes", "scales", "ratios", "max_size", "hold")}
+        given = [name.replace("_", "-") for name, value in settings.items() if value is not None]
         detector = choose_detector(
             self.model,
             trainer=self.trainer,
             strides=self.strides,
             size=self.size[0] if self.size else None,
             resize=self.resize,
+            framework=self.format,
+            flags=given,
         )
-        settings = {name: getattr(self, name) for name in ("sizes", "scales", "ratios", "max_size")}
         if isinstance(detector, Tiled):
             detector = detector.with_settings(**settings)
-        elif given := [name for name, value in settings.items() if value is not None]:
+        elif given:
             raise InputError(
-                f"--{given[0].replace('_', '-')} is for SSD, RetinaNet and Faster R-CNN; the model is "
+                f"--{given[0]} is for SSD, RetinaNet and Faster R-CNN; the model is "
                 f"{detector.name}. A YOLO's own settings come from its config, as --model FILE"
             )
-        if self.format is not None:
-            detector = for_framework(detector, self.format)
         if self.hyp is None:
             return detector
         return with_hyp(detector, self.hyp)

@@ -8,16 +8,18 @@ from pathlib import Path
 from anchorjax.base.files import read_start
 from anchorjax.detectors.base import Detector
 from anchorjax.detectors.trainer import Trainer
+from anchorjax.detectors.yolo import Yolo
 from anchorjax.frameworks.common.source import Source
 from anchorjax.frameworks.registry import FRAMEWORKS
 
-_FOLDERS_UP = 4
+_FOLDERS_UP = 5  # As far as from runs/train/exp/weights/best.pt.
 
 
 def with_likeliest_trainer[D: Detector](detector: D, source: Source) -> D:
     """Return a file's detector with the trainer that the evidence shows, or else with all that remain."""
-    if not (trainers := FRAMEWORKS[detector.framework].trainers):
+    if detector.trainer.name or not isinstance(detector, Yolo):
         return detector
+    trainers = FRAMEWORKS[detector.framework].trainers
     code = re.sub(r"#[^\r\n]*", "", source.text)
     by_keys = (each for each in trainers if each.keys and re.search(each.keys, code))
     if shown := _by_checkout(source.path, trainers) or next(by_keys, None):

@@ -1,9 +1,10 @@
 """Write fitted anchors into the config that the detector was read from."""
 
 import difflib
-from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +12,17 @@ from anchorjax.base.errors import InputError
 from anchorjax.base.files import FileName, as_path
 from anchorjax.base.saving import require_saveable, save
 from anchorjax.base.text import listed, printable
-from anchorjax.configs.read import READERS, read_config
+from anchorjax.configs.read import kinds_named, read_config
 from anchorjax.detectors.base import Detector
+from anchorjax.detectors.tiled import Tiled
+from anchorjax.detectors.yolo import Yolo
 from anchorjax.frameworks.common.framework import Config, Result, require_levels
-from anchorjax.frameworks.common.source import LINE_END, Source, frozen
+from anchorjax.frameworks.common.source import LINE_END, Given, Source, frozen
+from anchorjax.frameworks.common.tree import moved_bases
 from anchorjax.frameworks.registry import for_framework
+
+# The detector has all that it needs, so its file may leave any of these to code.
+_FLAGS = frozenset(("size", "max-size", "sizes", "scales", "ratios"))
 
 
 class Written(NamedTuple):
@@ -36,8 +43,11 @@ class Written(NamedTuple):
 
 def check_writable(detector: Detector, target: FileName) -> None:
     """Raise `InputError` now if anchors fitted for this detector, with its counts, could not be written."""
-    config = _config_for(detector, as_path(target))
-    config.edits([np.ones((count, 2)) for count in require_levels(detector, "A config").counts])
+    config = _config_for(detector, target := as_path(target))
+    if isinstance(detector, Tiled):
+        _rewritten(config, detector.settings_of(*detector.values()), target)
+    else:
+        config.edits([np.ones((count, 2)) for count in require_levels(detector, "A config").counts])
 
 
 def write_config(result: Result, target: FileName) -> Written:
@@ -53,12 +63,9 @@ def write_config(result: Result, target: FileName) -> Written:
         InputError: The anchors cannot be written there. No file was changed.
     """
     detector, target = result.setting.detector, as_path(target)
-    config, levels = (
-        _config_for(detector, target),
-        [detector.trainer.written(x.anchors) for x in result.levels],
-    )
-    rewritten = config.source.edited(config.edits(levels))
-    _verify(config, rewritten, levels)
+    config = _config_for(detector, target)
+    levels = (detector.trainer.written(level.anchors) for level in result.levels)
+    rewritten = _rewritten(config, result.parameters if isinstance(detector, Tiled) else list(levels), target)
     diff, notes = _diff(config.source, rewritten, target), config.notes(detector, target)
     return Written(target, save(target, rewritten.encoded(), like=config.source.path), diff, notes)
 
@@ -70,7 +77,8 @@ def _config_for(detector: Detector, target: Path) -> Config:
             f"--write rewrites your model's config, but the model {detector.name} was not read from a file. "
             "Give the file with --model, or paste the printed anchors"
         )
-    config = read_config(detector.config)
+    config = read_config(detector.config, given := Given(detector.strides, _FLAGS))
+    config.require_text()
     if config.detector.strides != detector.strides:
         raise InputError(
             f"{detector.config} has the strides {listed(config.detector.strides)}, but the anchors are for "
@@ -78,35 +86,47 @@ def _config_for(detector: Detector, target: Path) -> Config:
         )
     for_framework(detector, config.detector.framework)
     require_saveable(target)
-    if READERS.get(target.suffix.lower(), type(config)) is not type(config):
+    if type(config) not in (kinds_named(target) or [type(config)]):
         raise InputError(
             f"--write keeps the format of {detector.config}, which is not that of a {target.suffix} file. "
             "--format prints the anchors for another framework"
         )
-    if target.exists() and target.stat().st_size and not _is_like(target, config):
+    if target.exists() and target.stat().st_size and not _is_like(target, config, given):
         raise InputError(f"{target} exists and is not a config like {detector.config}: name another file")
     return config
 
 
-def _is_like(path: Path, config: Config) -> bool:
-    try:
-        return type(read_config(path)) is type(config)
-    except InputError:
-        return False
+def _is_like(path: Path, config: Config, given: Given) -> bool:
+    for each in (given, given._replace(strides=())):
+        with suppress(InputError):
+            return type(read_config(path, each)) is type(config)
+    return False
 
 
-def _verify(config: Config, rewritten: Source, levels: Sequence[np.ndarray]) -> None:
-    """Refuse text that does not read back as exactly these anchors, each on its level."""
+def _rewritten(config: Config, values: Any, target: Path) -> Source:
+    """Return the text for `target`, once it reads back as exactly these anchors, each on its level."""
+    edits = config.edits(values) + moved_bases(config.bases, target)
+    rewritten = replace(config.source.edited(edits), path=target)
     try:
-        again = type(config)(rewritten).detector
-        if again.anchors == frozen(levels) and not again.idle:
-            return
-    except InputError:
-        pass
+        if _holds(type(config)(rewritten).detector, values):
+            return rewritten
+        why = "the anchors differ"
+    except InputError as error:
+        why = str(error)
     raise InputError(
-        f"{config.source.path} would not read back with these anchors on their levels, so nothing was "
-        "written. Paste the printed anchors"
+        f"{config.source.path} would not read back with these anchors on their levels ({why}), so nothing "
+        "was written. Paste the printed anchors"
     )
+
+
+def _holds(detector: Detector, values: Any) -> bool:
+    if isinstance(detector, Tiled):
+        held = detector.settings_of(*detector.values())
+        both = ((np.hstack(held[name]), np.hstack(values[name])) for name in ("sizes", "ratios"))
+        return all(
+            ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=1e-4) for ours, theirs in both
+        )
+    return isinstance(detector, Yolo) and detector.anchors == frozen(values) and not detector.idle
 
 
 def _diff(old: Source, new: Source, target: Path) -> str:

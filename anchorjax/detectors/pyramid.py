@@ -42,19 +42,21 @@ class Pyramid(Tiled):
         scales_on_strides: Whether `scales` multiply the strides, and not the base sizes.
         one_scale: Whether a single scale sets them all, in even steps through an octave.
         wide_ratios: Whether `ratios` are width ÷ height, and not the inverse.
-        centred: Whether anchors sit in the middle of a cell, on an image that is not padded.
+        offset: Where anchors sit in a cell: 0 is its corner, and 0.5 its middle.
         centred_if_divisible: Whether that holds only on an axis that the stride divides.
+        size_divisor: Its images are padded to a multiple of this.
         proposes: Whether its anchors belong to a network that proposes regions for a second stage.
     """
 
-    base_cells: int
+    base_cells: float
     octave: int
     style: str = convention("detectron2")
     whole_sizes: bool = convention(False)
     scales_on_strides: bool = convention(False)
     one_scale: bool = convention(False)
     wide_ratios: bool = convention(False)
-    centred: bool = convention(False)
+    offset: float = convention(0.0)
+    size_divisor: int = convention(32)
     centred_if_divisible: bool = convention(False)
     proposes: bool = False
 
@@ -129,8 +131,8 @@ class Pyramid(Tiled):
             strides=self.strides,
             sizes=((1,),),
             style=self.style,
-            offset=self.centred / 2,
-            size_divisor=1 if self.centred else 32,
+            offset=self.offset,
+            size_divisor=self.size_divisor,
         )
         return layout.grids(frame_wh)
 

@@ -1,6 +1,7 @@
 """SSD: sizes and ratios for each layer, as far as its framework can express them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -149,28 +150,45 @@ class Ssd(Tiled):
 
 @dataclass(frozen=True)
 class _SharedRatioGenerator(Generator):
+    reduced: bool
+    between_ratio: float
+
     @property
     def counts(self) -> tuple[int, ...]:
-        return (3, *(count + 1 for count in self.ratio_counts[1:]))
+        counts = tuple(count + (self.between_ratio > 0) for count in self.ratio_counts)
+        return (3, *counts[1:]) if self.reduced else counts
 
     def __call__(self, values: Any) -> Any:
-        sizes, ratios = self.split(values)
-        first = [
-            sizes[0][1:, None] * jnp.ones((1, 2), values.dtype),
-            cell_shapes(sizes[0][:1], ratios[0])[1:],
-        ]
-        return jnp.concatenate(
-            [*first, *(cell_shapes(*layer)[1:] for layer in zip(sizes[1:], ratios[1:], strict=True))]
-        )
+        shapes, root = [], math.sqrt(self.between_ratio)
+        for layer, (sizes, ratios) in enumerate(zip(*self.split(values), strict=True)):
+            if self.reduced and not layer:
+                shapes.append(sizes[1] * jnp.ones((1, 2), values.dtype))
+            elif root:
+                shapes.append(jnp.sqrt(sizes[0] * sizes[1]) * jnp.array([[root, 1 / root]], values.dtype))
+            shapes.append(cell_shapes(sizes[:1], ratios)[1:])
+        return jnp.concatenate(shapes)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SharedRatioSsd(Ssd):
     """An SSD with one scale a layer, and one list of ratios for them all.
 
-    Each layer has a square between its scale and the next, the last of which is 1. The first has only a
-    square of scale 0.1, which stands in its sizes as the second, and the ratios 2 and 1/2.
+    Attributes:
+        reduced: Whether its first layer has only a square of scale 0.1, which stands in its sizes as the
+            second, and the ratios 2 and 1/2.
+        between_ratio: The ratio of the anchor between a layer's scale and the next, the last of which is 1;
+            0 for no such anchor.
     """
+
+    reduced: bool = True
+    between_ratio: float = 1.0
+
+    def _layers[T](self, sizes: list[T], ratios: list[T], fixed: Callable[[float], T]) -> tuple[Any, Any]:
+        """Return each layer's sizes and ratios, from its least size and the shared ratios."""
+        pairs, lists = list(map(list, pairwise([*sizes, fixed(self.unit)]))), [ratios] * len(sizes)
+        if self.reduced:
+            pairs[0][1], lists[0] = fixed(0.1 * self.unit), [fixed(2), fixed(0.5)]
+        return pairs, lists
 
     def values(self) -> tuple[Rows, Rows]:
         """Return each layer's sizes and ratios."""
@@ -178,27 +196,21 @@ class SharedRatioSsd(Ssd):
             raise InputError(
                 f"{self.name} shares one list of ratios among its layers; got {len(self.ratios)} lists"
             )
-        first, *rest = (row[0] for row in self._sizes())
-        shared = (self.ratios or self.stock.ratios)[-1]
-        return ((first, 0.1 * self.unit), *pairwise([*rest, self.unit])), ((2, 0.5), *[shared] * len(rest))
+        shared = list((self.ratios or self.stock.ratios)[-1])
+        sizes, ratios = self._layers([row[0] for row in self._sizes()], shared, float)
+        return tuple(map(tuple, sizes)), tuple(map(tuple, ratios))
 
     def parametrisation(self) -> Parametrisation:
         """Return rising scales and shared ratios."""
         parametrisation, (sizes, ratios) = Parametrisation(), self.values()
-        first, *rest = parametrisation.add_rising(self.size_parameters([row[0] for row in sizes]))
-        parametrisation.sizes = [
-            [first, constant(0.1 * self.unit)],
-            *map(list, pairwise([*rest, constant(self.unit)])),
-        ]
-        parametrisation.ratios = [
-            [constant(2), constant(0.5)],
-            *[self._ratio_terms(parametrisation, [first], ratios[-1])] * len(rest),
-        ]
+        least = parametrisation.add_rising(self.size_parameters([row[0] for row in sizes]))
+        shared = self._ratio_terms(parametrisation, least[: self.between_ratio > 0], ratios[-1])
+        parametrisation.sizes, parametrisation.ratios = self._layers(least, shared, constant)
         return parametrisation
 
     def generator(self, size_counts: tuple[int, ...], ratio_counts: tuple[int, ...]) -> Generator:
-        """Return the generator with a reduced first layer."""
-        return _SharedRatioGenerator(size_counts, ratio_counts)
+        """Return the generator of such layers."""
+        return _SharedRatioGenerator(size_counts, ratio_counts, self.reduced, self.between_ratio)
 
     def named(self, sizes: Rows, ratios: Rows) -> dict[str, Any]:
         """Return each layer's size and scale, and the shared ratios."""

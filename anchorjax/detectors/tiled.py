@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from anchorjax.base.arguments import MOST_ANCHORS, as_count, as_whole
-from anchorjax.base.errors import InputError
+from anchorjax.base.errors import InputError, require_choice
 from anchorjax.base.grid import Grid
 from anchorjax.base.resize import LARGEST_INPUT
 from anchorjax.detectors.base import Detector, broken_bound
@@ -30,6 +30,7 @@ class Tiled(Detector):
         scales: Their scales, as their framework's config has them.
         ratios: Their ratios, likewise.
         per_cell: How many anchors to fit in each cell, if not as many as it has.
+        hold: What a fit must leave as it is, if anything: "ratios" or "scales".
     """
 
     recall_weight: float = 0.5
@@ -38,6 +39,7 @@ class Tiled(Detector):
     scales: Rows | None = None
     ratios: Rows | None = None
     per_cell: int | None = None
+    hold: str | None = None
 
     def values(self) -> tuple[Rows, Rows]:
         """Return each level's current sizes and ratios, as its generator takes them."""
@@ -67,6 +69,7 @@ class Tiled(Detector):
         ratios: Any = None,
         strides: Any = None,
         max_size: int | None = None,
+        hold: str | None = None,
     ) -> Self:
         """Return this detector with the user's own settings, each as lists or as text, in place of the stock.
 
@@ -77,16 +80,22 @@ class Tiled(Detector):
             ratios: One group for all levels, or a group for each, in the framework's own convention.
             strides: One for each level, finest first.
             max_size: The cap on the long side of a resized image.
+            hold: "ratios" to fit only the sizes, or "scales" to fit only the ratios.
         """
         given = {"sizes": sizes, "scales": scales, "ratios": ratios}
         changes: dict[str, Any] = {name: parse_rows(x, name) for name, x in given.items() if x is not None}
+        if self.config and changes.keys() & {"sizes", "scales"}:  # They replace both of the file's.
+            changes = {"sizes": None, "scales": None} | changes
+        if hold is not None:
+            require_choice("hold", hold, ("ratios", "scales", "sizes"))
+            changes["hold"] = "ratios" if hold == "ratios" else "scales"
         if strides is not None:
             changes["strides"] = parse_strides(strides)
         if max_size is not None:
             changes["resize"] = replace(
                 self.resize, max_size=as_whole(max_size, "max_size", 1, LARGEST_INPUT)
             )
-        return replace(self, **changes, is_stock=self.is_stock and not changes.keys() - {"resize"})
+        return replace(self, **changes, is_stock=self.is_stock and not changes.keys() - {"resize", "hold"})
 
     def with_strides(self, strides: object) -> Self:
         """Return this detector on these strides, finest first."""
@@ -112,7 +121,7 @@ class Tiled(Detector):
 
     def space(self) -> Placed:
         """Return what its framework can express."""
-        return self._space_of(self.parametrisation())
+        return self._space_of(self._free())
 
     def current(self) -> tuple[Placed, np.ndarray]:
         """Return its current sizes and ratios."""
@@ -121,7 +130,7 @@ class Tiled(Detector):
 
     def start(self) -> np.ndarray:
         """Return the parameters that come nearest to its current settings."""
-        return np.array([parameter.start for parameter in self.parametrisation().parameters])
+        return np.array([parameter.start for parameter in self._free().parameters])
 
     def settings(self, space: Space, parameters: np.ndarray) -> dict[str, Any]:
         """Return the sizes, ratios and scales, in its framework's convention."""
@@ -129,6 +138,10 @@ class Tiled(Detector):
         sizes, ratios = (
             tuple(map(tuple, rows)) for rows in placed.generator.split(placed.values(parameters).tolist())
         )
+        return self.settings_of(sizes, ratios)
+
+    def settings_of(self, sizes: Rows, ratios: Rows) -> dict[str, Any]:
+        """Return each level's sizes and ratios, as `values` gives them, in its framework's convention."""
         return _tidy(self.named(sizes, ratios)) | {"strides": list(self.strides)}
 
     def lattice(self, frame_wh: tuple[int, int]) -> np.ndarray:
@@ -152,7 +165,8 @@ class Tiled(Detector):
         for stride, (least, most), sizes in zip(
             self.strides, self.size_ranges(), self.values()[0], strict=True
         ):
-            if bound := broken_bound(min(sizes), least, most):
+            # On a very small input, published sizes are a third of it where a fit would keep half.
+            if bound := broken_bound(min(sizes), min(least, min(self.resize.size_wh) / 4), most):
                 return f"the size {min(sizes):g} is on stride {stride}, where sizes should be {bound}."
         return None
 
@@ -164,6 +178,21 @@ class Tiled(Detector):
                 f"got {len(rows)} groups. With other strides, give {name} too"
             )
         return rows * (len(self.strides) // len(rows))
+
+    def _free(self) -> Parametrisation:
+        """Return what a fit may choose, without what the user holds."""
+        parametrisation, (sizes, ratios) = self.parametrisation(), self.values()
+        if self.hold == "scales":
+            parametrisation = parametrisation.holding(sizes=sizes)
+        elif self.hold == "ratios":
+            if list(map(len, parametrisation.ratios)) != list(map(len, ratios)):
+                raise InputError(
+                    "k changes the number of ratios, so they cannot be held. Give one of the two"
+                )
+            parametrisation = parametrisation.holding(ratios=ratios)
+        if not parametrisation.parameters:
+            raise InputError(f"with its {self.hold} held, {self.name} has nothing left to fit")
+        return parametrisation
 
     def _space_of(self, parametrisation: Parametrisation) -> Placed:
         generator = self.generator(

@@ -15,7 +15,7 @@ from anchorjax.detectors.base import Detector
 from anchorjax.detectors.numbers import parse_anchors
 from anchorjax.detectors.trainer import Trainer
 from anchorjax.detectors.yolo import Yolo
-from anchorjax.frameworks.common.framework import Framework, Paste, Result, require_levels
+from anchorjax.frameworks.common.framework import Config, Framework, Paste, Result, require_levels
 from anchorjax.frameworks.common.source import NO_SIZE, Edit, Source, frozen
 
 _LINE = re.compile(r"#[^\r\n]*|([^#\s][^#\r\n]*)")
@@ -51,14 +51,14 @@ def _paste(result: Result) -> Paste:
     return Paste(where, pairs(result.anchors), training_notes(result.setting.detector))
 
 
-class AnchorFile:
+class AnchorFile(Config):
     """Six or nine anchors. keras-yolo3 needs them on one line, which is how they are written back."""
 
-    suffixes: ClassVar[tuple[str, ...]] = ()
     pattern: ClassVar[str] = r"\A[^:]*\Z"
+    is_last_resort: ClassVar[bool] = True
 
     def __init__(self, source: Source) -> None:
-        self.source = source
+        super().__init__(source)
         self._lines = [line for line in _LINE.finditer(source.text) if line[1]]
         try:
             anchors = parse_anchors(" ".join(line[1] for line in self._lines))

@@ -8,17 +8,20 @@ from anchorjax.base.errors import InputError
 from anchorjax.detectors.base import Detector
 from anchorjax.frameworks.common.framework import Framework
 
-# Where each one is, below this package. A file of no known suffix goes to the first that recognises its text.
+# Where each one is, below this package.
 _PLACES = (
     "darknet.framework:REGION",
     "darknet.framework:FRAMEWORK",
     "yolov5.framework:FRAMEWORK",
     "keras_yolo3:FRAMEWORK",
     "ssd_tensorflow:FRAMEWORK",
-    "tensorflow:FRAMEWORK",
+    "tensorflow.framework:FRAMEWORK",
     "torchvision:FRAMEWORK",
     "detectron2:FRAMEWORK",
-    "mmdetection:FRAMEWORK",
+    "openmmlab.framework:MMDETECTION",
+    "openmmlab.framework:MMYOLO",
+    "paddle.framework:FRAMEWORK",
+    "efficientdet:FRAMEWORK",
     "keras_retinanet:FRAMEWORK",
     "plain:FRAMEWORK",
 )
@@ -26,7 +29,7 @@ FRAMEWORKS: dict[str, Framework] = {
     each.name: each for each in (resolve_name(f"{__package__}.{place}") for place in _PLACES)
 }
 TRAINERS = {each.name: each for framework in FRAMEWORKS.values() for each in framework.trainers}
-FILES = tuple(kind for framework in FRAMEWORKS.values() for kind in framework.files)
+FILES = sorted((kind for each in FRAMEWORKS.values() for kind in each.files), key=lambda x: x.is_last_resort)
 
 
 def for_framework(detector: Detector, name: str) -> Detector:

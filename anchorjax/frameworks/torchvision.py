@@ -5,7 +5,7 @@ from dataclasses import replace
 from anchorjax.detectors.pyramid import Pyramid
 from anchorjax.detectors.ssd import Ssd
 from anchorjax.frameworks.common.framework import Framework, Paste, Result
-from anchorjax.frameworks.common.tiled import RETINANET, adapter, inverted, ssd, training_notes
+from anchorjax.frameworks.common.tiled import RETINANET, adapter, by_level, inverted, ssd, training_notes
 from anchorjax.ssd.parameters import PRESETS
 
 
@@ -19,7 +19,9 @@ def _paste(result: Result) -> Paste:
         arguments += [f"steps={settings['strides']}"] if detector.stock.steps else []
     else:
         kind, sizes = "AnchorGenerator", tuple(map(tuple, settings["sizes"]))
-        arguments = [f"sizes={sizes}", f"aspect_ratios=({tuple(settings['ratios'])},) * {len(sizes)}"]
+        ratios = tuple(map(tuple, by_level(settings["ratios"])))
+        times = f" * {len(sizes)}" if len(ratios) == 1 else ""
+        arguments = [f"sizes={sizes}", f"aspect_ratios={ratios}{times}"]
     lines = [
         f"from torchvision.models.detection.anchor_utils import {kind}",
         "",
@@ -52,4 +54,5 @@ FRAMEWORK = Framework(
     ),
     aliases=("tv", "pytorch", "torch"),
     presets=(ssd("ssdlite320", PRESETS["ssdlite320"]), RETINANET, _FASTER_RCNN),
+    nearest=(("mask-rcnn", "faster-rcnn"), ("keypoint-rcnn", "faster-rcnn")),
 )

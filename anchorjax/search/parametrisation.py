@@ -71,6 +71,22 @@ class Parametrisation:
             for i, parameter in enumerate(parameters)
         ]
 
+    def holding(self, *, sizes: Rows = (), ratios: Rows = ()) -> Self:
+        """Return this with the sizes or the ratios fixed, and only the parameters that the rest needs."""
+        groups = [
+            [list(map(constant, row)) for row in held] or terms
+            for held, terms in ((sizes, self.sizes), (ratios, self.ratios))
+        ]
+        kept = sorted({term.parameter for row in chain(*groups) for term in row if term.power})
+        places: dict[Any, int] = {old: new for new, old in enumerate(kept)}
+        return type(self)(
+            [self.parameters[old]._replace(above=places.get(self.parameters[old].above)) for old in kept],
+            *(
+                [[term._replace(parameter=places.get(term.parameter, 0)) for term in row] for row in rows]
+                for rows in groups
+            ),
+        )
+
     def terms(self) -> list[Term]:
         """Return every level's sizes, and then every level's ratios."""
         return list(chain(*self.sizes, *self.ratios))

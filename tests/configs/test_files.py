@@ -71,12 +71,12 @@ def test_a_keras_file_selects_its_network_by_its_count(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("best.pt", b"PK", "holds weights, which are never loaded"),
+        ("best.pt", b"PK", "holds weights that cannot be read"),
         ("yolov3.weights", b"\0", "holds weights"),
         ("darknet53.conv.74", b"\0", "holds weights"),
         ("yolo11n.pt", b"PK", "no anchor boxes"),
         ("yolov5su.pt", b"PK", "no anchor boxes"),
-        ("config.py", b"raise SystemExit", "never executed"),
+        ("config.py", b"raise SystemExit", "no anchor boxes"),
         ("obj.data", b"classes=2", "describes a data set"),
         ("my.cfg", b" \n", "is empty"),
         ("my.cfg", b"\x1f\x8b\x08\0\0", "not a text file"),

@@ -102,7 +102,7 @@ def test_an_edit_made_during_the_fit_is_kept_unless_it_moves_a_head(cfg, result)
     cfg.write_text(OLD + "# Added meanwhile\n")
     assert write_config(result, cfg).path.read_text().endswith("# Added meanwhile\n")
     cfg.write_text(net(HALVE, head("")))
-    with pytest.raises(InputError, match="has the strides 2, but the anchors are for 16, 32"):
+    with pytest.raises(InputError, match="has 1 level, but the strides are 16, 32"):
         write_config(result, cfg)
 
 

@@ -242,3 +242,29 @@ def test_groups_as_people_type_them(text):
 def test_bad_settings_are_named(model, settings, options, message):
     with pytest.raises(aj.InputError, match=message):
         aj.fit(reference.boxes(10), model=aj.PRESETS[model].with_settings(**settings), **options)
+
+
+def test_a_fit_leaves_what_is_held():
+    wh = reference.boxes(300, sizes=(15, 150)) * [1.7, 0.6]
+    mine = aj.PRESETS["faster-rcnn"].with_settings(sizes=[20, 50, 100, 300, 500], ratios=[1, 0.7, 2])
+    result = aj.fit(wh, model=mine.with_settings(hold="scales"))
+    assert result.parameters["sizes"] == [[20], [50], [100], [300], [500]]
+    assert result.parameters["ratios"][0] < 0.5 and result.score > result.baseline.score
+
+
+@pytest.mark.parametrize("model", ["ssd300", "ssdlite320", "tf-ssd-mobilenet", "tf-fpnlite", "retinanet"])
+@pytest.mark.parametrize(
+    ("hold", "held", "free"), [("ratios", "ratios", "sizes"), ("scales", "sizes", "ratios")]
+)
+def test_no_parameter_moves_what_is_held(model, hold, held, free):
+    detector = aj.PRESETS[model].with_settings(hold=hold)
+    before, after = (
+        detector.settings(*detector.current()),
+        detector.settings(detector.space(), 1.1 * detector.start()),
+    )
+    assert after[held] == before[held] and after[free] != before[free]
+
+
+def test_held_ratios_cannot_change_in_number():
+    with pytest.raises(aj.InputError, match="cannot be held"):
+        aj.PRESETS["retinanet"].with_settings(hold="ratios").with_count(15).space()

@@ -69,12 +69,15 @@ def test_derives_strides(tmp_path, layers, stride):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (net(HALVE, "[mystery]\n", head("")), "line 12: the layer 'mystery' has no known stride"),
+        (net("[mystery]\n", HALVE, head("")), "line 6: the layer 'mystery' has no known stride.*--strides"),
         (net("[conv]\nstride_x=2\n", head("")), "stride_x and stride_y differ"),
-        (net(HALVE * 2, "[route]\nlayers=0,1\n", head("")), "different strides, 2 and 4"),
+        (
+            net(HALVE * 2, "[route]\nlayers=0,1\n", head("")),
+            "line 19: this layer joins inputs of different strides",
+        ),
         (net(HALVE, "[route]\nlayers=5\n", head("")), "names layer 5"),
-        (net("[upsample]\n", head("")), "1/2, which is not a whole number"),
-        (net(HALVE * 100, head("")), "stride here is not between"),
+        (net("[upsample]\n", head("")), "0.5, which is not a whole number"),
+        (net(HALVE * 100, head("")), "not a whole number from 1 to 4096"),
         (net(HALVE, "[softmax]\n"), "no anchor boxes"),
         (net(HALVE, "[detection]\n"), "YOLOv1"),
         (net(HALVE, head("6,7,8")), "mask holds 6, but with num=6"),
@@ -212,3 +215,28 @@ def test_every_sample_round_trips_and_is_then_kept(tmp_path, shared_data):
 @pytest.mark.parametrize(("line", "floor"), [("", 3), ("iou_thresh=1\n", 3), ("iou_thresh = .213\n", 2)])
 def test_iou_thresh_lowers_the_floor_of_the_coarser_levels(tmp_path, line, floor):
     assert read(tmp_path, two_heads(fine=head("0,1,2") + line)).size_ranges()[1, 0] == floor * 32
+
+
+def test_a_bare_reorg_halves_the_map_and_an_unknown_layer_does_not_end_the_run(tmp_path):
+    text = net("[reorg]\n", HALVE * 4, "[attention]\n", head(""))
+    assert read_model(saved(tmp_path, "my.cfg", text)).strides == (32,)
+
+
+def test_heads_that_list_their_inputs_take_those_strides(tmp_path):
+    heads = (f"[yolo]\nfrom=4,3\nmask={mask}\nanchors={SIX}\nnum=6\n" for mask in ("3,4,5", "0,1,2"))
+    model = read_model(saved(tmp_path, "my.cfg", net(HALVE * 5, *heads)))
+    assert (model.strides, model.anchors[0][0], model.defect) == ((16, 32), (10, 14), None)
+
+
+def test_given_strides_settle_a_cfg_and_follow_its_masks(tmp_path):
+    path = saved(tmp_path, "my.cfg", net("[mystery]\n", head("3,4,5"), "[mystery]\n", head("0,1,2")))
+    result = result_for(model := read_model(path, strides=[8, 16]))
+    assert (model.strides, model.anchors[0][0]) == ((8, 16), (10, 14))
+    again = read_model(write_config(result, path).path, strides="8,16")
+    assert np.array_equal(np.concatenate(again.anchors), result.anchors)
+
+
+@pytest.mark.parametrize(("anchors", "is_wrong"), [("40,52, 210,250", True), ("1.1,1.2, 16.6,10.5", False)])
+def test_a_region_whose_anchors_are_pixels_is_told_its_unit(tmp_path, anchors, is_wrong):
+    model = read_model(saved(tmp_path, "my.cfg", net(HALVE * 5, head("", anchors, kind="region", num=2))))
+    assert ("in cells of 32 px, and these look like pixels" in (model.fault() or "")) == is_wrong

@@ -135,9 +135,10 @@ def test_unequal_counts_are_refused_before_the_fit(tmp_path):
         (yaml("anchors: 3", "[[3, 4], 1, DualDDetect, [nc]]"), "no anchor boxes"),
         (yaml(layers=("Mystery, [8]",) * 5), "line 9: the module 'Mystery' has no known stride"),
         (yaml(layers=("nn.Upsample, [80, None]",) * 5), "strides cannot be derived"),
-        (yaml(layers=("nn.Conv2d, [8, 3, 2]",) * 5), "differently"),
-        (yaml(layers=("Conv, [8, 3, __import__('os')]",) * 5), "not one plain number"),
-        (yaml(layers=("Conv, [8, 3, 0]",) * 5), "stride here is not between"),
+        (yaml("anchors: 1", "[[3, 4, 3, 4], 1, DetectX, [nc, anchors]]"), "no anchor boxes"),
+        (yaml("anchors: 3", "[[2, 3, 4], 1, Mixing, [nc, anchors]]  # P4, P5"), "3 inputs for 2 levels"),
+        (yaml(layers=("Conv, [8, 3, __import__('os')]",) * 5), "cannot be derived"),
+        (yaml(layers=("Conv, [8, 3, 0]",) * 5), "cannot be derived"),
         (yaml(detect="[[], 1, Detect, [nc, anchors]]"), "does not list its inputs"),
         (yaml(detect="[[3, 9], 1, Detect, [nc, anchors]]"), "cannot take layer 9"),
         (yaml(detect="[[2, 3, 4], 1, Detect, [nc, anchors]]"), "2 rows, but the head has 3 levels"),
@@ -185,3 +186,52 @@ def test_an_anchors_hyperparameter_is_reported(tmp_path, value, overrides):
 def test_bad_hyperparameters(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         with_hyp(PRESETS["yolov5"], saved(tmp_path, "hyp.yaml", text))
+
+
+def fork(backbone, tail=""):
+    """Return a model with three levels, each a halving after the last, that follow the backbone's rows."""
+    rows = [*backbone, "C3, [8]", "Conv, [8, 3, 2]", f"Conv, [8, 3, 2]{tail}"]
+    lines = (
+        f"  - [-1, 1, {code}]  #{comment}\n" for code, _, comment in (row.partition("#") for row in rows)
+    )
+    return f"anchors: 3\nbackbone:\n{''.join(lines)}head:\n  - [[-3, -2, -1], 1, Detect, [nc, anchors]]\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "finest"),
+    [
+        (fork(["Conv, [8, 3, 2]", "CBAM, [8]", *HALVES[1:]]), 8),
+        (
+            fork(["Mine, [16, 3, 2]", "Shuffle, [32, 2]", "Shuffle, [32, 1]", "Inverted, [32, 64, 5, 2, 1]"]),
+            8,
+        ),
+        (fork(["GhostBottleneck, [16, 16, 3, 1]", *["GhostBottleneck, [24, 48, 3, 2]"] * 3]), 8),
+        (fork(["Backbone, [64]"], "# 3 (P5/32-large)"), 8),
+        (fork(["Backbone, [64]"], "# P4/16"), 4),
+        (fork([*HALVES, "Block, [64]", "MP, []"], "# P5/32"), 16),  # The comment is out of date.
+        (fork(["Backbone, [64]"]), None),
+        (fork(["Mine, [16, 3, 2]", "Mine, [16, 3, 2]"], "# P5/32"), None),  # Arguments and comment disagree.
+    ],
+    ids=range(8),
+)
+def test_forks_are_read_from_arguments_and_comments_or_else_from_the_user(tmp_path, text, finest):
+    if finest:
+        assert read(tmp_path, text).strides == (finest, 2 * finest, 4 * finest)
+        return
+    with pytest.raises(InputError, match=r"line 3: .* no known stride.*--strides"):
+        read(tmp_path, text)
+    result = result_for(read_model(tmp_path / "my.yaml", strides=[4, 8, 16]))
+    written = loaded(write_config(result, tmp_path / "my.yaml").path.read_text())["anchors"]
+    assert written == [level.anchors.ravel().tolist() for level in result.levels]
+
+
+def test_an_unknown_module_before_each_head_does_not_end_the_run(tmp_path):
+    layers = [*HALVES[1:], "CBAM, [8]", "[1, 1, Conv, [8, 3, 2]]", "CBAM, [8]"]
+    assert read(tmp_path, yaml(detect="[[2, 4], 1, Detect, [nc, anchors]]", layers=layers)).strides == (4, 8)
+
+
+def test_the_first_yolov5_lists_no_inputs(tmp_path):
+    out = "nn.Conv2d, [na * (nc + 5), 1, 1]"
+    layers = [*HALVES, HALVES[0], out, "[-2, 1, Conv, [8, 3, 2]]", out]
+    model = read(tmp_path, yaml(REVERSED, "[[], 1, Detect, [nc, anchors]]", layers))
+    assert (model.strides, model.anchors) == ((16, 32), STOCK)

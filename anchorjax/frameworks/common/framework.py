@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from anchorjax.base.text import listed
 from anchorjax.detectors.base import Detector
 from anchorjax.detectors.trainer import Trainer
 from anchorjax.detectors.yolo import Yolo
-from anchorjax.frameworks.common.source import Edit, Source
+from anchorjax.frameworks.common.source import Edit, Given, Source
+lazy from anchorjax.frameworks.common.tree import Node
 
 
 class Result(Protocol):
@@ -35,21 +36,54 @@ class Paste(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-class Config(Protocol):
-    """A model file that has been understood."""
+class Config:
+    """A model file that has been understood. Each kind of file subclasses this.
 
-    suffixes: ClassVar[tuple[str, ...]]
-    pattern: ClassVar[str]  # Finds it under another suffix, in its text without comments.
-    source: Source
-    detector: Yolo
+    Attributes:
+        suffixes: Its usual extensions.
+        pattern: Tells it from other kinds, in its text without comments.
+        is_last_resort: Whether that pattern is tried only after those of the other kinds.
+        source: Its text.
+        detector: The model that it describes.
+        bases: The places where it names the files that it inherits from.
+    """
 
-    def __init__(self, source: Source) -> None: ...
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    pattern: ClassVar[str] = r"(?!)"
+    is_last_resort: ClassVar[bool] = False
+    detector: Detector
+    bases: Sequence[Node] = ()
 
-    def edits(self, levels: Sequence[np.ndarray]) -> list[Edit]:
-        """Return the edits that give it the (n, 2) anchors of each level, finest first."""
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    @classmethod
+    def takes(cls, path: Path) -> bool:
+        """Return whether a file is of this kind by its bytes. Only a kind that is not text says so."""
+        return False
+
+    @classmethod
+    def read(cls, path: Path, given: Given) -> Self:
+        """Read a file that this kind `takes`."""
+        raise NotImplementedError
+
+    def require_text(self) -> None:
+        """Raise `InputError` if it is not text, and so is never written."""
+
+    def edits(self, values: Any) -> list[Edit]:
+        """Return the edits that give it a YOLO's (n, 2) anchors on each level, or else these `parameters`."""
+        raise NotImplementedError
 
     def notes(self, fitted: Detector, target: Path) -> tuple[str, ...]:
         """Return what the user must know to train with the rewritten file."""
+        if fitted.resize == self.detector.resize:
+            return (retrain_note(fitted),)
+        return (retrain_note(fitted), f"The file has images {self.detector.resize}: change that to match.")
+
+
+def retrain_note(detector: Detector) -> str:
+    """Return that the anchors need training, and with which input."""
+    return f"New anchors need training, with images {detector.resize}; old weights need the old settings."
 
 
 class Framework(NamedTuple):
@@ -64,6 +98,7 @@ class Framework(NamedTuple):
         files: The kinds of model file that it has.
         trainers: The programs that train those files, the likeliest first.
         variants: Frameworks that are forms of this one. Their detectors stay theirs.
+        nearest: For models that have no preset, the flags that come nearest.
     """
 
     name: str
@@ -74,6 +109,7 @@ class Framework(NamedTuple):
     files: tuple[type[Config], ...] = ()
     trainers: tuple[Trainer, ...] = ()
     variants: tuple[str, ...] = ()
+    nearest: tuple[tuple[str, str], ...] = ()
 
 
 def require_levels(detector: Detector, framework: str, *, equal: bool = False) -> Yolo:

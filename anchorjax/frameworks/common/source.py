@@ -26,6 +26,13 @@ class Edit(NamedTuple):
     text: str
 
 
+class Given(NamedTuple):
+    """What the user has said of the model, so that its file need not: strides, and the names of flags."""
+
+    strides: tuple[int, ...] = ()
+    flags: frozenset[str] = frozenset()
+
+
 @dataclass(frozen=True)
 class Source:
     """The text of a file. Bytes of other code pages are held as surrogates."""
@@ -33,6 +40,7 @@ class Source:
     path: Path
     text: str
     encoding: str = "utf-8"
+    given: Given = Given()  # noqa: RUF009 (it is frozen)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -72,6 +80,16 @@ class Source:
     def line(self, position: int) -> int:
         """Return the number of the line that holds a character."""
         return bisect_right(self._line_starts, position)
+
+    def position(self, line: int, column: int) -> int:
+        """Return the character at a line, counted from 1, and a column, counted in bytes of UTF-8."""
+        start = self._line_starts[line - 1]
+        return start + len(self.text[start : start + column].encode(errors="replace")[:column].decode())
+
+    def gap_before(self, position: int) -> str:
+        """Return what separates the entry here from one before it: a line end and its indent, or a space."""
+        indent = self.text[self._line_starts[self.line(position) - 1] : position]
+        return " " if indent.strip() else self.newline + indent
 
     def line_end(self, position: int) -> int:
         """Return where the line that holds a character ends."""

@@ -10,27 +10,31 @@ lazy from ruamel.yaml import YAML, YAMLError
 from anchorjax.base.errors import InputError
 from anchorjax.base.files import corrupt, too_deep_at
 from anchorjax.frameworks.common.source import Source, quoted
+from anchorjax.frameworks.common.tree import DEEPEST
 
-DEEPEST = 32  # Model files reach 5.
 Node = Any  # ruamel.yaml's: `id` is "scalar", "sequence" or "mapping", and `value` holds the content.
 
 
 def top_level(source: Source) -> tuple[Node, dict[str, Node]]:
     """Return the root, and its entries if it is a map. As for YOLOv5, the last copy of a key wins."""
     # YOLOv5 reads only the ASCII of a file. A space for each other character keeps every position.
-    text = re.sub(r"[^\r\n -~]", " ", source.text)
+    root = compose(source, re.sub(r"[^\r\n -~]", " ", source.text))
+    is_map = root is not None and root.id == "mapping"
+    return root, {word(key): value for key, value in root.value} if is_map else {}
+
+
+def compose(source: Source, text: str) -> Node:
+    """Return the root of a file's text, or None if it has no values."""
     if (position := too_deep_at(text, DEEPEST)) is not None:
         raise InputError(f"{source.at(position)}: brackets are nested past the limit of {DEEPEST}")
     try:
         with warnings.catch_warnings(action="ignore"):
-            root = YAML(typ="base", pure=True).compose(text)
+            return YAML(typ="base", pure=True).compose(text)
     except (YAMLError, RecursionError, ValueError, AssertionError) as error:
         if mark := getattr(error, "problem_mark", None):
             problem = getattr(error, "problem", "")
             raise InputError(f"{source.at(mark.index)}: this is not valid YAML: {problem}") from None
         raise corrupt(str(source.path), error) from None
-    is_map = root is not None and root.id == "mapping"
-    return root, {word(key): value for key, value in root.value} if is_map else {}
 
 
 def place(source: Source, node: Node) -> str:

@@ -14,13 +14,16 @@ from anchorjax.base.resize import LARGEST_INPUT, Resize
 from anchorjax.base.text import listed, pairs
 from anchorjax.detectors.base import Detector
 from anchorjax.detectors.yolo import Yolo
+from anchorjax.frameworks.common.framework import Config
 from anchorjax.frameworks.common.source import NO_SIZE, Edit, Source, frozen, quoted
-from anchorjax.frameworks.common.strides import head_stride
+from anchorjax.frameworks.common.stock import masks_for
+from anchorjax.frameworks.common.strides import head_strides
 from anchorjax.frameworks.darknet import text as darknet
-from anchorjax.frameworks.darknet.layers import CONVOLUTIONS, HEADS, layer_strides
+from anchorjax.frameworks.darknet.layers import CONVOLUTIONS, HEADS, inputs, read_steps
 from anchorjax.frameworks.darknet.sections import Section, read_sections
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_MOST_INPUTS = 2  # No anchor is so many times as long as the input. Published ones reach 1.3.
 _UNSET = 0.5  # Where Darknet leaves a side that the list does not reach.
 
 
@@ -47,14 +50,14 @@ class Head:
     fault: str
 
 
-class DarknetCfg:
+class DarknetCfg(Config):
     """A cfg, with its `heads` from the finest to the coarsest."""
 
     suffixes: ClassVar[tuple[str, ...]] = (".cfg",)
     pattern: ClassVar[str] = r"(?i)\[ *net(work)? *\]"
 
     def __init__(self, source: Source) -> None:
-        self.source = source
+        super().__init__(source)
         sections = read_sections(source)
         if not sections or sections[0].kind not in ("net", "network"):
             raise InputError(f"{source.path} is not a Darknet cfg: its first section must be [net]")
@@ -62,7 +65,7 @@ class DarknetCfg:
         self.heads = _read_heads(source, layers)
         width, height = (net.whole(side, most=LARGEST_INPUT) for side in ("width", "height"))
         rule = "letterbox" if net.whole("letter_box", 0, least=0) else "stretch"
-        (levels, idle), faults = self._current(), list(self._faults())
+        (levels, idle), faults = self._current(), [*self._unit_fault(max(width, height)), *self._faults()]
         self.detector = Yolo(
             name=source.path.name,
             config=source.path,
@@ -85,7 +88,7 @@ class DarknetCfg:
         masks, counts = [head.mask for head in self.heads], [len(level) for level in levels]
         places = [place for mask in masks for place in sorted(mask)]
         if list(map(len, masks)) != counts or sorted(places) != list(range(sum(counts))):
-            masks, places = darknet.masks_for(counts), list(range(sum(counts)))
+            masks, places = masks_for(counts), list(range(sum(counts)))
         anchors = np.concatenate(levels)[np.argsort(places)]
         text = darknet.cells(anchors, self.heads[0].stride) if self._is_region() else pairs(anchors)
         edits = []
@@ -146,6 +149,15 @@ class DarknetCfg:
                 "never trains the boxes that match it best."
             )
 
+    def _unit_fault(self, input_side: int) -> Iterator[str]:
+        head = self.heads[0]
+        if self._is_region() and (longest := head.anchors.max()) > _MOST_INPUTS * input_side:
+            yield (
+                f"{head.section.place('anchors')}: a [region] counts its anchors in cells of "
+                f"{head.stride} px, and these look like pixels. Darknet reads {longest / head.stride:g} as "
+                f"{longest:,.0f} px, on an input of {input_side} px."
+            )
+
     def _faults(self) -> Iterator[str]:
         yield from [head.fault for head in self.heads if head.fault][:1]
         if not self._share_one_list():
@@ -172,10 +184,16 @@ def _read_heads(source: Source, layers: list[Section]) -> list[Head]:
         raise InputError(
             f"{source.path} has other heads beside a [region], whose anchors are in another unit"
         )
-    strides, heads = layer_strides(layers[: found[-1] + 1]), []
-    for index in found:
-        before = layers[index - 1] if index and layers[index - 1].kind in CONVOLUTIONS else None
-        heads.append(_read_head(layers[index], before, head_stride(strides[index], layers[index].place())))
+    feeds = []
+    for place, index in enumerate(found):
+        # Heads that mix the levels (ASFF) all list the layers that feed them, in the heads' order.
+        mixed = inputs(layers[index], "from", index) if "from" in layers[index].entries else []
+        feeds.append(mixed[place] if len(mixed) == len(found) else index)
+    order = [min(layers[x].wholes("mask")) if "mask" in layers[x].entries else 0 for x in found]
+    strides, heads = head_strides(source, read_steps(layers[: found[-1] + 1]), feeds, order), []
+    for index, feed, stride in zip(found, feeds, strides, strict=True):
+        is_fed = index == feed > 0 and layers[index - 1].kind in CONVOLUTIONS
+        heads.append(_read_head(layers[index], layers[index - 1] if is_fed else None, stride))
         if sum(len(head.mask) for head in heads) > MOST_ANCHORS:
             raise InputError(f"{source.path} is past the limit of {MOST_ANCHORS} anchors on all its heads")
     return sorted(heads, key=lambda head: (head.stride, min(head.mask)))

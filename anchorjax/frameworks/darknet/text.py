@@ -1,7 +1,6 @@
 """The [yolo] and [region] sections of a Darknet cfg."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -9,14 +8,10 @@ from anchorjax.base.text import listed, pairs
 from anchorjax.detectors.base import Detector
 from anchorjax.detectors.yolo import Yolo
 from anchorjax.frameworks.common.framework import Paste, Result
+from anchorjax.frameworks.common.stock import masks_for
 
 NAME, REGION = "darknet", "darknet-region"
 RETRAIN = "Darknet's weights hold no anchors: new anchors need training, and old weights need the old cfg."
-
-
-def masks_for(counts: Sequence[int]) -> list[tuple[int, ...]]:
-    """Return each level's places in a list of anchors that starts with the finest level."""
-    return [tuple(range(*ends)) for ends in pairwise(accumulate(counts, initial=0))]
 
 
 def cells(anchors: np.ndarray, stride: int) -> str:

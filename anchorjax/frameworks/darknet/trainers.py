@@ -17,6 +17,7 @@ PJREDDIE = replace(
     name="darknet-pjreddie",
     resize="letterbox",
     reads_config=False,
+    least_side=0.5,  # A thousandth of the input.
     marks=("examples/darknet.c", "examples/detector.c"),
 )
 _PORT = Trainer(reads_config=False, square="long", size_multiple=32, objective="ratio")
@@ -26,7 +27,6 @@ TRAINERS = (
     replace(
         DARKNET,
         name="darknet-hank",
-        whole_numbers=True,
         marks=("src-lib/darknet_cfg.cpp", "src-lib/yolo_layer.cpp"),
     ),
     # eriklindernoren/PyTorch-YOLOv3.
@@ -50,8 +50,16 @@ TRAINERS = (
         least_side=2,
         most_aspect=20,
         marks=("models/models.py",),
-        keys=r"\[(implicit_add|implicit_mul|shift_channels|control_channels|route_lhalf)\]",
+        keys=r"\[(implicit_add|implicit_mul|shift_channels|control_channels|route_lhalf|reorg\]\s*\[\w+)\]",
     ),
     # The archive branch of ultralytics/yolov3.
-    replace(_PORT, name="yolov3-archive", objective="iou", iou_thresh=0.2, marks=("utils/utils.py:iou_t'",)),
+    replace(
+        _PORT,
+        name="yolov3-archive",
+        objective="iou",
+        iou_thresh=0.2,
+        least_side=4,
+        most_aspect=10,
+        marks=("utils/utils.py:iou_t'",),
+    ),
 )

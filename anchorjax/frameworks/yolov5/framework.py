@@ -7,6 +7,7 @@ from anchorjax.detectors.trainer import Trainer
 from anchorjax.frameworks.common.framework import Framework, require_levels
 from anchorjax.frameworks.common.stock import V3, V4, yolo
 from anchorjax.frameworks.yolov5 import text
+from anchorjax.frameworks.yolov5.checkpoint import Checkpoint
 from anchorjax.frameworks.yolov5.model_yaml import ModelYaml
 
 _P6 = "19,27 44,40 38,94  96,68 86,152 180,137  140,301 303,264 238,542  436,615 739,380 925,792"
@@ -50,6 +51,6 @@ FRAMEWORK = Framework(
         yolo("yolov5-p6", YOLOV5, 1280, (8, 16, 32, 64), _P6),
         replace(yolo("yolov7", _YOLOV7, 640, (8, 16, 32), V4), head_order=(0, 1, 2)),
     ),
-    files=(ModelYaml,),
+    files=(ModelYaml, Checkpoint),
     trainers=(YOLOV5, _YOLOV7, _OBB),
 )

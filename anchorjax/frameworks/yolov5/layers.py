@@ -1,26 +1,30 @@
-"""Derive the stride of every layer of a YOLOv5 or YOLOv7 model YAML."""
+"""What each layer of a YOLOv5 or YOLOv7 model YAML does to the stride."""
 
+import math
 import re
 from collections.abc import Sequence
-from fractions import Fraction
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from anchorjax.base.errors import InputError
 from anchorjax.frameworks.common.source import Source, quoted
-from anchorjax.frameworks.common.strides import LARGEST_STRIDE, Stride, Unknown, joined, scaled
+from anchorjax.frameworks.common.strides import IMAGE, LARGEST_STRIDE, MOST_LAYERS, Step
 from anchorjax.frameworks.common.yaml_nodes import Node, is_null, items, place, real, word
 
-MOST_LAYERS, MOST_INPUTS = 4096, 64
+MOST_INPUTS = 64
+_LABEL = re.compile(r"\bP(\d) ?/ ?(\d{1,3})\b", re.IGNORECASE)  # As in "# 3-P3/8".
+_CHANNELS = re.compile(r"\d\d+")  # A smaller argument is a kernel's size, a stride or an option.
 
 
 class Layer(NamedTuple):
-    """One row of `backbone` or `head`, and its file and line."""
+    """One row of `backbone` or `head`, its file and line, and the comment after it."""
 
     inputs: Node
     repeats: Node
     module: str
     arguments: list[Node]
     place: str
+    comment: str
 
 
 class _Rule(NamedTuple):
@@ -52,10 +56,10 @@ _RULES = {
     **dict.fromkeys(_CONVOLUTIONS, _Rule(2)),
     **dict.fromkeys(("nn.ConvTranspose2d", "DWConvTranspose2d"), _Rule(2, power=-1)),
     **dict.fromkeys(("Focus", "ConvFocus"), _Rule(2, fixed=2)),
-    **dict.fromkeys(("Stem", "GhostStem"), _Rule(fixed=4)),
+    **dict.fromkeys(("Stem", "GhostStem", "StemBlock"), _Rule(fixed=4)),
     **dict.fromkeys(("MP", "Contract", "nn.PixelUnshuffle"), _Rule(0, default=2)),
     **dict.fromkeys(("Expand", "nn.PixelShuffle"), _Rule(0, default=2, power=-1)),
-    "ReOrg": _Rule(fixed=2),
+    **dict.fromkeys(("ReOrg", "space_to_depth"), _Rule(fixed=2)),
     "DownC": _Rule(1, default=2),
     "SP": _Rule(1),
 }
@@ -72,48 +76,63 @@ def read_layers(source: Source, entries: dict[str, Node]) -> list[Layer]:
             raise InputError(f"{place(source, row)}: a layer must be [from, number, module, args]")
         inputs, repeats, module, arguments = items(row)
         name = word(module).removeprefix("torch.")
-        layers.append(Layer(inputs, repeats, name, items(arguments), place(source, row)))
+        end = arguments.end_mark.index
+        comment = source.text[end : source.line_end(end)].partition("#")[2]
+        layers.append(Layer(inputs, repeats, name, items(arguments), place(source, row), comment))
     return layers
 
 
-def layer_strides(source: Source, layers: Sequence[Layer], depth: float) -> list[Stride]:
-    """Return the stride of each layer's output, where `depth` multiplies the repeats."""
-    strides: list[Stride] = []
-    for layer in layers:
-        inputs, factor = input_strides(layer, strides), _factor(layer)
-        stride = joined(inputs, layer.place) if layer.module in _JOINS else inputs[0]
-        repeats = real(source, layer.repeats, "a layer's number")
-        if repeats > 1 and isinstance(factor, Fraction) and layer.module != "DownC":  # It takes the number.
-            factor **= round(min(max(repeats * depth, 1), LARGEST_STRIDE.bit_length()))
-        strides.append(scaled(stride, factor, layer.place))
-    return strides
+def read_steps(source: Source, layers: Sequence[Layer], depth: float) -> list[Step]:
+    """Return a step for each layer, where `depth` multiplies the repeats."""
+    steps = []
+    for index, layer in enumerate(layers):
+        taken, repeats = inputs(layer, index), real(source, layer.repeats, "a layer's number")
+        label = next(
+            (int(x) for level, x in _LABEL.findall(layer.comment) if 1 << int(level) == int(x)), None
+        )
+        step = Step(layer.place, taken, label=label)
+        if factor := _factor(layer):
+            if repeats > 1 and layer.module != "DownC":  # It takes the number.
+                factor **= round(min(max(repeats * depth, 1), LARGEST_STRIDE.bit_length()))
+            step = step._replace(inputs=taken if layer.module in _JOINS else taken[:1], factor=factor)
+        elif (
+            stated := _stated_stride(layer)
+        ) == 2 or repeats <= 1:  # Else it is a block that keeps the grid.
+            doubt = f"the module {quoted(layer.module)} has no known stride"
+            step = step._replace(factor=stated or (1 if index else 2), doubt=doubt, is_blind=not stated)
+        steps.append(step)
+    return steps
 
 
-def input_strides(layer: Layer, strides: list[Stride]) -> list[Stride]:
-    """Return the strides of a layer's inputs, given those of all the layers before it."""
-    before, nodes = strides or [Fraction(1)], items(layer.inputs) or [layer.inputs]
+def inputs(layer: Layer, index: int) -> list[int]:
+    """Return the earlier layers that the layer at `index` takes."""
+    nodes = items(layer.inputs) or [layer.inputs]
     if len(nodes) > MOST_INPUTS:
         raise InputError(f"{layer.place}: this layer is past the limit of {MOST_INPUTS} inputs")
     if not all(re.fullmatch(r"-?\d{1,9}", word(node)) for node in nodes):
-        return [Unknown(f"{layer.place}: this layer does not list its inputs by number")]
-    indices = [int(word(node)) for node in nodes]
-    if wrong := [index for index in indices if not -len(before) <= index < len(before)]:
-        raise InputError(f"{layer.place}: this is layer {len(strides)}, so it cannot take layer {wrong[0]}")
-    return [before[index] for index in indices]
+        raise InputError(f"{layer.place}: this layer does not list its inputs by number")
+    named = [int(word(node)) for node in nodes]
+    if wrong := [other for other in named if not -max(index, 1) <= other < max(index, 1)]:
+        raise InputError(f"{layer.place}: this is layer {index}, so it cannot take layer {wrong[0]}")
+    return [other % index if index else IMAGE for other in named]
 
 
-def _factor(layer: Layer) -> Stride:
+def _factor(layer: Layer) -> float | None:
     if layer.module == "nn.Upsample" and _given(layer, 0) is None and _given(layer, 1) is not None:
         return _by_rule(layer, _Rule(1, power=-1))
     if layer.module in ("nn.MaxPool2d", "nn.AvgPool2d"):  # Without a stride, it is the kernel's size.
         return _by_rule(layer, _Rule(0 if _given(layer, 1) is None else 1))
     if layer.module == "nn.Conv2d":  # YOLOv7 supplies its first argument, and YOLOv5 does not.
-        readings = {_by_rule(layer, _Rule(argument)) for argument in (2, 3)} - {Fraction(0)}
-        unclear = Unknown(f"{layer.place}: YOLOv5 and YOLOv7 read this nn.Conv2d's stride differently")
-        return readings.pop() if len(readings) == 1 else unclear
-    if layer.module in _RULES:
-        return _by_rule(layer, _RULES[layer.module])
-    return Unknown(f"{layer.place}: the module {quoted(layer.module)} has no known stride")
+        readings = {_by_rule(layer, _Rule(argument)) for argument in (2, 3)} - {None}
+        return readings.pop() if len(readings) == 1 else None
+    return _by_rule(layer, _RULES[layer.module]) if layer.module in _RULES else None
+
+
+def _stated_stride(layer: Layer) -> int | None:
+    """Return the stride in arguments such as [channels, kernel, stride] or [channels, stride], if any."""
+    words = dropwhile(_CHANNELS.fullmatch, map(word, layer.arguments[1:]))
+    small = list(takewhile(str.isdecimal, words))
+    return next((int(number) for number in small[1::-1] if number in ("1", "2")), None)
 
 
 def _given(layer: Layer, argument: int | None) -> Node | None:
@@ -122,10 +141,10 @@ def _given(layer: Layer, argument: int | None) -> Node | None:
     return layer.arguments[argument]
 
 
-def _by_rule(layer: Layer, rule: _Rule) -> Stride:
+def _by_rule(layer: Layer, rule: _Rule) -> float | None:
+    """Return the factor, unless it is no power of two: a fork may give a known name other arguments."""
     node = _given(layer, rule.argument)
     text, *others = {str(rule.default)} if node is None else set(map(word, items(node)[:2] or [node]))
-    if others or not re.fullmatch(r"\d{1,4}(\.\d{0,6})?", text):
-        return Unknown(f"{layer.place}: this layer's stride is not one plain number")
-    value = Fraction(text)
-    return rule.fixed * value**rule.power if value else value
+    if others or not re.fullmatch(r"\d{1,2}(\.\d{0,6})?", text) or math.frexp(float(text))[0] != 0.5:
+        return None
+    return rule.fixed * float(text) ** rule.power

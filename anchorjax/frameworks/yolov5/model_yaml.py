@@ -1,7 +1,9 @@
 """Read and rewrite the anchors of a YOLOv5 or YOLOv7 model YAML."""
 
+import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -13,27 +15,29 @@ from anchorjax.base.resize import Resize
 from anchorjax.base.text import listed, number, pairs
 from anchorjax.detectors.base import Detector
 from anchorjax.detectors.yolo import Yolo
+from anchorjax.frameworks.common.framework import Config
 from anchorjax.frameworks.common.source import NO_SIZE, Edit, Source, frozen, quoted
-from anchorjax.frameworks.common.strides import Stride, head_stride
+from anchorjax.frameworks.common.strides import ASK, head_strides
 from anchorjax.frameworks.common.yaml_nodes import Node, items, place, real, top_level, word
 from anchorjax.frameworks.yolov5 import text as yolov5
-from anchorjax.frameworks.yolov5.layers import Layer, input_strides, layer_strides, read_layers
+from anchorjax.frameworks.yolov5.layers import Layer, inputs, read_layers, read_steps
 
-_ANCHOR_T = 4
+_STOCK_HEADS = ("Detect", "IDetect", "IAuxDetect")
 _OTHER_FILES = {
     "a data set's YAML, not a model's: give it as the labels": {"train", "val", "names", "path"},
     "a hyperparameter file, not a model: give it with --hyp": {"anchor_t", "lr0"},
 }
 
 
-class ModelYaml:
+class ModelYaml(Config):
     """A model YAML whose last layer detects with anchors."""
 
     suffixes: ClassVar[tuple[str, ...]] = (".yaml", ".yml")
     pattern: ClassVar[str] = ":"
+    is_last_resort: ClassVar[bool] = True
 
     def __init__(self, source: Source) -> None:
-        self.source = source
+        super().__init__(source)
         self._root, entries = top_level(source)
         _require_model(source, entries)
         *layers, head = read_layers(source, entries)
@@ -42,22 +46,14 @@ class ModelYaml:
         depth = (
             real(source, entries["depth_multiple"], "depth_multiple") if "depth_multiple" in entries else 1
         )
-        self._strides = _head_strides(head, input_strides(head, layer_strides(source, layers, depth)))
+        self._strides = _row_strides(source, layers, head, depth, len(items(self._node)))
         count, rows = _read_anchors(source, self._node, self._strides)
         self._is_reversed = _runs_against(rows, self._strides)
         rows = rows[::-1] if self._is_reversed else rows
         is_usable = bool(rows) and np.min(rows) > 0
-        size = 1280 if max(self._strides) >= 64 else 640
-        self.detector = Yolo(
-            name=source.path.name,
-            config=source.path,
-            resize=Resize("letterbox", (size, size)),
-            objective="ratio",
-            threshold=1 / _ANCHOR_T,
-            strides=tuple(sorted(self._strides)),
-            counts=(count,) * len(self._strides),
+        self.detector = replace(
+            detector_of(source, sorted(self._strides), count),
             anchors=frozen(rows[row] for row in np.argsort(self._strides)) if is_usable else (),
-            framework=yolov5.NAME,
             notes=(f"{place(source, self._node)}: {NO_SIZE}",) if rows and not is_usable else (),
         )
 
@@ -83,6 +79,21 @@ class ModelYaml:
         return (*notes, order) if self._is_reversed else notes
 
 
+def detector_of(source: Source, strides: Sequence[int], count: int) -> Yolo:
+    """Return a model with `count` anchors to fit on each of these rising strides, at its usual input."""
+    size = 1280 if strides[-1] >= 64 else 640
+    return Yolo(
+        name=source.path.name,
+        config=source.path,
+        resize=Resize("letterbox", (size, size)),
+        objective="ratio",
+        threshold=0.25,
+        strides=tuple(strides),
+        counts=(count,) * len(strides),
+        framework=yolov5.NAME,
+    )
+
+
 def _require_model(source: Source, entries: dict[str, Node]) -> None:
     if "backbone" in entries and "head" in entries:
         return
@@ -90,8 +101,9 @@ def _require_model(source: Source, entries: dict[str, Node]) -> None:
         if keys & entries.keys() and not {"backbone", "head"} & entries.keys():
             raise InputError(f"{source.path} is {what}, and give --model a file such as models/yolov5s.yaml")
     raise InputError(
-        f"{source.path} is not a model's config: it is neither a Darknet cfg, a keras-yolo3 anchor file, nor "
-        "a YAML with `backbone:` and `head:`, from whose layers the strides are derived"
+        f"{source.path} is not a model's config that anchorjax knows. A YOLOv5's YAML has `backbone:` and "
+        "`head:`, Detectron2's has `MODEL:`, and PaddleDetection's has `architecture:`. For another "
+        "framework, name a preset with --model, and give your own values with --anchors or --sizes"
     )
 
 
@@ -99,27 +111,39 @@ def _anchors_node(source: Source, head: Layer, entries: dict[str, Node]) -> Node
     """Return the anchors that the head is built with: the `anchors:` entry, or its own argument."""
     if len(head.arguments) > 1:
         argument = head.arguments[1]
-        if word(argument) == "anchors":
+        # YOLOX's head is given `anchors: 1`, for the one point in each cell.
+        is_point = (
+            head.module not in _STOCK_HEADS and "anchors" in entries and word(entries["anchors"]) == "1"
+        )
+        if word(argument) == "anchors" and not is_point:
             if "anchors" not in entries:
                 raise InputError(f"{head.place}: this head takes `anchors`, but the file has no such entry")
             return entries["anchors"]
-        is_count = head.module in ("Detect", "IDetect", "IAuxDetect") and word(argument).isdigit()
+        is_count = head.module in _STOCK_HEADS and word(argument).isdigit()
         if is_count or any(map(items, items(argument))):
             return argument
     unused = " Its `anchors:` entry does nothing." if "anchors" in entries else ""
     raise InputError(
         f"{source.path}: this model has no anchor boxes, so there is nothing to fit. Its last layer, "
-        f"{quoted(head.module)}, takes none: YOLOv8 and later are anchor-free.{unused}"
+        f"{quoted(head.module)}, takes none: YOLOX, YOLOv6, and YOLOv8 and later are anchor-free.{unused}"
     )
 
 
-def _head_strides(head: Layer, inputs: list[Stride]) -> list[int]:
+def _row_strides(source: Source, layers: list[Layer], head: Layer, depth: float, rows: int) -> list[int]:
     """Return the stride of each row of anchors."""
-    if head.module == "IAuxDetect":  # The second half feeds the auxiliary heads, which share the anchors.
-        inputs = inputs[: (len(inputs) + 1) // 2]
-    strides = [head_stride(stride, head.place) for stride in inputs]
+    # The first YOLOv5 lists no inputs. It takes the layers whose width depends on the classes, last first.
+    outputs = [index for index, x in enumerate(layers) if any("nc +" in word(y) for y in x.arguments[:1])]
+    feeds = outputs[::-1] if outputs and head.inputs.value == [] else inputs(head, len(layers))
+    if "aux" in head.module.lower():  # The second half feeds the auxiliary heads, which share the anchors.
+        feeds = feeds[: (len(feeds) + 1) // 2]
+    if head.module not in _STOCK_HEADS and not rows:  # Such a head may merge inputs into fewer levels.
+        rows, named = len(source.given.strides), len(re.findall(r"\bP\d\b", head.comment))
+        if 0 < named < len(feeds) and not rows:
+            raise InputError(f"{head.place}: this head has {len(feeds)} inputs for {named} levels. {ASK}")
+    order = list(range(rows or len(feeds)))
+    strides = head_strides(source, read_steps(source, layers, depth), feeds, order)
     if len(set(strides)) < len(strides):
-        raise InputError(f"{head.place}: the head's inputs repeat a stride: {listed(strides)}")
+        raise InputError(f"{head.place}: the head's inputs repeat a stride: {listed(strides)}. {ASK}")
     return strides
 
 
@@ -136,7 +160,8 @@ def _read_anchors(source: Source, node: Node, strides: list[int]) -> tuple[int, 
     elif len(rows) != len(strides):
         raise InputError(
             f"{where}: anchors has {len(rows)} rows, but the head has {len(strides)} levels, on the strides "
-            f"{listed(strides)}. Give it a row for each, or write `anchors: 3` for now"
+            f"{listed(strides)}. Give it a row for each, or write `anchors: 3` for now. If the head takes "
+            "more inputs than it has levels, give the levels' strides with --strides"
         )
     elif len(lengths) > 1 or lengths[0] % 2:
         raise InputError(

@@ -1,0 +1,1 @@
+"""MMDetection and MMYOLO, whose configs are Python files."""

@@ -1,0 +1,1 @@
+"""PaddleDetection, whose configs are YAML files."""
