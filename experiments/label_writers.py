@@ -1,9 +1,12 @@
 """Generate a labelled set, and write the same boxes in every label format. Tests use it too."""
 
+import csv
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +38,9 @@ class Image:
             yield [str(c), *self.normalised((x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0)]
 
 
+Writer = Callable[[Path, list[Image]], Path]
+
+
 def generate(
     images: int, boxes: int, *, seed: int = 0, sizes: Iterable = ((640, 480), (500, 800))
 ) -> list[Image]:
@@ -57,7 +63,7 @@ def _lines(rows: Iterable[Iterable[object]], separator: str = " ") -> str:
     return "".join(separator.join(map(str, row)) + "\n" for row in rows)
 
 
-def _each(suffix: str, text: Callable[[Image], str]) -> Callable[[Path, list[Image]], Path]:
+def _each(suffix: str, text: Callable[[Image], str]) -> Writer:
     def write(folder: Path, images: list[Image]) -> Path:
         (folder / "labels").mkdir(parents=True)
         for image in images:
@@ -67,7 +73,7 @@ def _each(suffix: str, text: Callable[[Image], str]) -> Callable[[Path, list[Ima
     return write
 
 
-def _one(name: str, text: Callable[[list[Image]], str]) -> Callable[[Path, list[Image]], Path]:
+def _one(name: str, text: Callable[[list[Image]], str]) -> Writer:
     def write(folder: Path, images: list[Image]) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text(images))
@@ -76,16 +82,14 @@ def _one(name: str, text: Callable[[list[Image]], str]) -> Callable[[Path, list[
     return write
 
 
-def _table(header: str, row: Callable[..., Iterable[object]]) -> Callable[[Path, list[Image]], Path]:
+def _table(header: str, row: Callable[..., Iterable[object]]) -> Writer:
     return _one(
         "boxes.csv",
         lambda images: header + _lines((row(image, *box) for image in images for box in image.boxes), ","),
     )
 
 
-def _rows(
-    row: Callable[..., Iterable[object]], separator: str = " ", title: str = ""
-) -> Callable[[Path, list[Image]], Path]:
+def _rows(row: Callable[..., Iterable[object]], separator: str = " ", title: str = "") -> Writer:
     return _each(".txt", lambda image: title + _lines((row(image, *box) for box in image.boxes), separator))
 
 
@@ -158,15 +162,145 @@ def _parquet(folder: Path, images: list[Image]) -> Path:
 
 def _image_lines(
     groups: Callable[[Image], Iterable[Iterable[object]]],
-) -> Callable[[Path, list[Image]], Path]:
+) -> Writer:
     return _one(
         "train.txt",
         lambda images: _lines([f"images/{im.name}", *_lines(groups(im), ",").split()] for im in images),
     )
 
 
+def _json(name: str, record: Callable[[Image], object], whole: Callable[[Any], object] = list) -> Writer:
+    return _one(name, lambda images: json.dumps(whole([record(image) for image in images])))
+
+
+def _json_lines(name: str, record: Callable[[Image], object], *first: object) -> Writer:
+    return _one(
+        name, lambda images: "".join(f"{json.dumps(each)}\n" for each in (*first, *map(record, images)))
+    )
+
+
+def _quoted(header: str, rows: Callable[[Image], Iterable[Iterable[object]]]) -> Writer:
+    def text(images: list[Image]) -> str:
+        file = io.StringIO()
+        csv.writer(file, lineterminator="\n").writerows(row for image in images for row in rows(image))
+        return f"{header}\n{file.getvalue()}"
+
+    return _one("boxes.csv", text)
+
+
+def _sized(image: Image, keys: str = "x y width height") -> Iterator[tuple[int, dict[str, int]]]:
+    """Yield each box's class, and its left, top, width and height under these keys."""
+    for c, x0, y0, x1, y1 in image.boxes:
+        yield c, dict(zip(keys.split(), (x0, y0, x1 - x0, y1 - y0), strict=True))
+
+
+def _studio_regions(image: Image) -> list[dict[str, object]]:
+    sides = (image.width, image.height) * 2
+    return [
+        {key: 100 * value / side for (key, value), side in zip(box.items(), sides, strict=True)}
+        | {"rotation": 0, "rectanglelabels": [CLASSES[c]]}
+        for c, box in _sized(image)
+    ]
+
+
+def _studio_size(image: Image) -> dict[str, int]:
+    return {"original_width": image.width, "original_height": image.height}
+
+
+def _studio_task(image: Image) -> dict[str, object]:
+    about = {"from_name": "label", "to_name": "image", "type": "rectanglelabels", "image_rotation": 0}
+    results = [_studio_size(image) | about | {"value": region} for region in _studio_regions(image)]
+    return {"annotations": [{"result": results, "was_cancelled": False}], "data": {"image": image.name}}
+
+
+def _studio_cell(image: Image) -> list[dict[str, object]]:
+    return [region | _studio_size(image) for region in _studio_regions(image)]
+
+
+def _via_regions(image: Image) -> list[dict[str, object]]:
+    return [
+        {"shape_attributes": {"name": "rect"} | box, "region_attributes": {"kind": CLASSES[c]}}
+        for c, box in _sized(image)
+    ]
+
+
+def _vott(image: Image) -> dict[str, object]:
+    boxes = _sized(image, "left top width height")
+    return {
+        "asset": {"name": image.name, "size": {"width": image.width, "height": image.height}},
+        "regions": [{"type": "RECTANGLE", "tags": [CLASSES[c]], "boundingBox": box} for c, box in boxes],
+    }
+
+
+def _supervisely(image: Image) -> str:
+    objects = [
+        {"classTitle": CLASSES[c], "geometryType": "rectangle", "points": {"exterior": [box[:2], box[2:]]}}
+        for c, *box in image.boxes
+    ]
+    return json.dumps({"size": {"height": image.height, "width": image.width}, "objects": objects}, indent=2)
+
+
+def _createml(image: Image) -> dict[str, object]:
+    boxes = (
+        (c, box | {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2})
+        for c, box in _sized(image)
+    )
+    return {
+        "image": image.name,
+        "annotations": [{"label": CLASSES[c], "coordinates": box} for c, box in boxes],
+    }
+
+
+def _bdd100k(image: Image) -> dict[str, object]:
+    labels = [
+        {"category": CLASSES[c], "box2d": dict(zip(("x1", "y1", "x2", "y2"), box, strict=True))}
+        for c, *box in image.boxes
+    ]
+    return {"name": image.name, "labels": labels}
+
+
+def _sagemaker(image: Image) -> dict[str, object]:
+    boxes = [{"class_id": c} | box for c, box in _sized(image, "left top width height")]
+    job = {"annotations": boxes, "image_size": [{"width": image.width, "height": image.height, "depth": 3}]}
+    return {
+        "source-ref": f"s3://set/{image.name}",
+        "job": job,
+        "job-metadata": {"class-map": dict(enumerate(CLASSES))},
+    }
+
+
+def _hugging_face(image: Image) -> dict[str, object]:
+    boxes = [list(box.values()) for _, box in _sized(image)]
+    return {"file_name": image.name, "objects": {"bbox": boxes, "category": [c for c, *_ in image.boxes]}}
+
+
+def _ultralytics(image: Image) -> dict[str, object]:
+    rows = [[int(c), *map(float, box)] for c, *box in image.centred()]
+    size = {"width": image.width, "height": image.height}
+    return {"type": "image", "file": image.name, **size, "annotations": {"boxes": rows}}
+
+
+def _vertex(image: Image) -> dict[str, object]:
+    keys = "xMin", "yMin", "xMax", "yMax"
+    boxes = [
+        {"displayName": CLASSES[c]} | dict(zip(keys, map(float, image.normalised(*box)), strict=True))
+        for c, *box in image.boxes
+    ]
+    return {"imageGcsUri": f"gs://set/{image.name}", "boundingBoxAnnotations": boxes}
+
+
+def _wider_face(image: Image) -> str:
+    rows = [[*box.values(), *[0] * 6] for _, box in _sized(image)]
+    return _lines([[image.name], [len(rows)], *(rows or [[0] * 10])])
+
+
+def _mot(folder: Path, images: list[Image]) -> Path:
+    rows = ([frame, 1, *box.values(), 1, c, 1] for frame, im in enumerate(images, 1) for c, box in _sized(im))
+    return _one("gt.txt", lambda _: _lines(rows, ","))(folder / "gt", images)
+
+
 # Each writer takes a folder and the images, and returns the path to load.
-WRITERS: dict[str, Callable[[Path, list[Image]], Path]] = {
+WRITERS: dict[str, Writer] = {
     "yolo": _each(".txt", lambda image: _lines(image.centred())),
     "yolo-segment": _rows(
         lambda im, c, x0, y0, x1, y1: [c, *im.normalised(x0, y0, x1, y0, *[x1, y1] * (1 + 2 * c))]
@@ -208,6 +342,60 @@ WRITERS: dict[str, Callable[[Path, list[Image]], Path]] = {
     "parquet": _parquet,
     "keras-yolo3": _image_lines(lambda image: ([*box, c] for c, *box in image.boxes)),
     "yolo-lines": _image_lines(Image.centred),
+    "text-rows": _rows(lambda _, c, *box: [CLASSES[c], *box]),
+    "mot": _mot,
+    "wider-face": _one("faces.txt", lambda images: "".join(map(_wider_face, images))),
+    "makesense": _table(
+        "", lambda im, c, x0, y0, x1, y1: [CLASSES[c], x0, y0, x1 - x0, y1 - y0, im.name, im.width, im.height]
+    ),
+    "vertex-csv": _table(
+        "",
+        lambda im, c, *box: [
+            "TRAIN",
+            f"gs://set/{im.name}",
+            CLASSES[c],
+            "{},{},,,{},{},,".format(*im.normalised(*box)),
+        ],
+    ),
+    "list-cell": _quoted(
+        "image,width,height,bbox,class",
+        lambda im: ([im.name, im.width, im.height, list(box.values()), CLASSES[c]] for c, box in _sized(im)),
+    ),
+    "dict-cell": _quoted(
+        "image,annotations", lambda im: [[im.name, [box | {"label": CLASSES[c]} for c, box in _sized(im)]]]
+    ),
+    "label-studio": _json("tasks.json", _studio_task),
+    "label-studio-min": _json("tasks.json", lambda im: {"image": im.name, "label": _studio_cell(im)}),
+    "label-studio-csv": _quoted(
+        "annotation_id,image,label", lambda im: [[1, im.name, json.dumps(_studio_cell(im))]]
+    ),
+    "via": _json(
+        "via.json",
+        lambda im: (f"{im.name}9", {"filename": im.name, "regions": _via_regions(im), "file_attributes": {}}),
+        dict,
+    ),
+    "via-csv": _quoted(
+        "filename,region_id,region_shape_attributes,region_attributes",
+        lambda im: (
+            [im.name, at, *map(json.dumps, each.values())] for at, each in enumerate(_via_regions(im))
+        ),
+    ),
+    "vott": _each(".json", lambda image: json.dumps(_vott(image), indent=2)),
+    "vott-export": _json("export.json", lambda im: (im.stem, _vott(im)), lambda all: {"assets": dict(all)}),
+    "supervisely": _each(".jpg.json", _supervisely),
+    "createml": _json("annotations.json", _createml),
+    "edge-impulse": _json(
+        "bounding_boxes.labels",
+        lambda im: (im.name, [box | {"label": CLASSES[c]} for c, box in _sized(im)]),
+        lambda all: {"version": 1, "type": "bounding-box-labels", "boundingBoxes": dict(all)},
+    ),
+    "bdd100k": _json("det_train.json", _bdd100k),
+    "hugging-face": _json_lines("metadata.jsonl", _hugging_face),
+    "sagemaker": _json_lines("output.manifest", _sagemaker),
+    "ultralytics-ndjson": _json_lines(
+        "set.ndjson", _ultralytics, {"type": "dataset", "class_names": dict(enumerate(CLASSES))}
+    ),
+    "vertex-jsonl": _json_lines("set.jsonl", _vertex),
 }
 
 

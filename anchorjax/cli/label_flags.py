@@ -21,6 +21,12 @@ class LabelFlags:
     labels_format: Annotated[
         str | None, _flag("NAME", "The label format, if it is not recognised: yolo, voc, coco, csv, …")
     ] = None
+    columns: Annotated[
+        str | None, _flag("A,B", "The columns of a table or of text rows, such as image,-,x,y,w,h.")
+    ] = None
+    box_format: Annotated[
+        str | None, _flag("NAME", "What a box's numbers mean: xyxy, xywh, cxcywh, xywh-percent, …")
+    ] = None
     split: Annotated[
         str | None, _flag("NAME", "The split to read. A yaml or .data file means train, and a folder all.")
     ] = None
@@ -36,7 +42,14 @@ class LabelFlags:
 
     def load(self, resize: Resize | None = None) -> Dataset:
         """Read the labels, and select by their sizes after `resize`. Notes go to standard error."""
-        data = load(self.labels, format=self.labels_format, split=self.split, image_size=self.image_size)
+        data = load(
+            self.labels,
+            format=self.labels_format,
+            split=self.split,
+            image_size=self.image_size,
+            columns=self.columns,
+            box_format=self.box_format,
+        )
         for note in data.notes:
             typer.echo(f"note: {printable(note)}", err=True)
         classes = [

@@ -13,7 +13,7 @@ import numpy as np
 from anchorjax.base.errors import InputError
 from anchorjax.base.files import extension
 from anchorjax.labels.dataset import Dataset
-from anchorjax.labels.origins import Origins, Skipped, join_indices, join_names
+from anchorjax.labels.origins import Origins, Skipped, join_indices, join_names, some_files
 from anchorjax.labels.paths import image_stem
 from anchorjax.labels.reading import encode
 from anchorjax.labels.recognise import FORMATS
@@ -58,12 +58,14 @@ def join(parts: Sequence[Dataset]) -> Dataset:
         format="+".join(dict.fromkeys(part.format for part in parts)),
         origins=Origins.join([part.origins for part in parts]),
         skipped=Skipped.join([part.skipped for part in parts]),
-        notes=tuple(chain.from_iterable(part.notes for part in parts)),
+        notes=tuple(dict.fromkeys(chain.from_iterable(part.notes for part in parts))),
+        doubts=tuple(chain.from_iterable(part.doubts for part in parts)),
     )
 
 
-def _noted(data: Dataset, note: str) -> Dataset:
-    return replace(data, notes=(*data.notes, note))
+def noted(data: Dataset, *notes: str) -> Dataset:
+    """Return the data set with more notes."""
+    return replace(data, notes=(*data.notes, *notes))
 
 
 def _example(data: Dataset) -> str:
@@ -92,17 +94,11 @@ def one_export(folder: str, exports: Sequence[Dataset]) -> Dataset:
         whole, key=lambda data: (not np.isnan(data.image_size_wh).any(), len(data), not data.normalised)
     )
     others = "; ".join(_example(data) for data in exports if data is not best)
-    return _noted(
+    return noted(
         best,
         f"{folder} labels the same images in several formats. Read {best.format}, and left out {others}; "
         "--labels-format chooses",
     )
-
-
-def note_files(data: Dataset, files: Sequence[str], what: str) -> Dataset:
-    """Return the data set with a note that counts some files and names the first, if there are any."""
-    more = f" and {len(files) - 3:,} more" if len(files) > 3 else ""
-    return _noted(data, f"{what}: {', '.join(files[:3])}{more}") if files else data
 
 
 def note_passed_over(data: Dataset, found: Found) -> Dataset:
@@ -113,7 +109,7 @@ def note_passed_over(data: Dataset, found: Found) -> Dataset:
     like = {(os.path.dirname(file), extension(file)) for file in read}
     unread = [file for kind in (None, data.format) for file in found.get(kind, ()) if file not in read]
     unread = [file for file in unread if (os.path.dirname(file), extension(file)) in like]
-    return note_files(data, unread, "Files that lie among the labels but were not read")
+    return noted(data, *some_files("Files that lie among the labels but were not read", unread))
 
 
 def note_repeats(data: Dataset) -> Dataset:
@@ -134,4 +130,4 @@ def note_repeats(data: Dataset) -> Dataset:
         f"{same.sum():,} boxes are written in more than one file and count each time, such as "
         f"{data.locate(first[same][0])} and {data.locate(second[same][0])}"
     )
-    return _noted(data, note)
+    return noted(data, note)

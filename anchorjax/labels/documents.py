@@ -8,11 +8,12 @@ import numpy as np
 lazy import msgspec
 
 from anchorjax.base.errors import InputError
-from anchorjax.base.files import LARGEST_FILE, corrupt, read_bytes, utf8
+from anchorjax.base.files import LARGEST_FILE, NotLabelsError, corrupt, read_bytes, utf8
 from anchorjax.labels.reading import Collector, Reading
 
 _DECLARES_CODE_PAGE = re.compile(rb"""<\?xml[^>]*encoding=["'](?!utf)""", re.IGNORECASE)
 _NOT_FINITE = re.compile(rb"(?:NaN|-Infinity|Infinity)(?=\s*[,\]}])")
+_JSON_LINES = re.compile(rb"\s*+\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
 DEEPEST_JSON = 256
 _CHECKED = 1 << 22  # Past so many bytes, the parser's own guard of the stack is the limit.
 _NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
@@ -46,23 +47,40 @@ def _depth(json: bytes) -> int:
     return np.cumsum(np.isin(outside, list(b"[{")).astype(int) - np.isin(outside, list(b"]}"))).max(initial=0)
 
 
-def decode_json(path: str, data: bytes, schema: Any) -> Any:
-    """Decode JSON to a msgspec type, reading Python's NaN and Infinity as null.
+def require_shallow(path: str, data: bytes) -> None:
+    """Raise `InputError` if JSON is nested past the limit."""
+    if _depth(data[:_CHECKED]) > DEEPEST_JSON:
+        raise corrupt(path, RecursionError())
+
+
+def parse_json(path: str, data: bytes, schema: Any = Any) -> Any:
+    """Decode JSON, to a msgspec type if one is given, reading Python's NaN and Infinity as null.
 
     Raises:
         InputError: It is not JSON.
         msgspec.ValidationError: It is JSON of another shape.
     """
-    if _depth(data[:_CHECKED]) > DEEPEST_JSON:
-        raise corrupt(path, RecursionError())
     try:
         return msgspec.json.decode(data, type=schema, strict=False)
-    except msgspec.ValidationError:
-        raise
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        if isinstance(error, msgspec.ValidationError) and schema is not Any:
+            raise
+        if is_json_lines(data):
+            raise NotLabelsError(f"{path} holds JSON lines, and this format is one JSON value") from None
         if not ((b"NaN" in data or b"Infinity" in data) and _NOT_FINITE.search(data)):
             raise corrupt(path, error) from None
-    return decode_json(path, _NOT_FINITE.sub(b"null", data), schema)
+    return parse_json(path, _NOT_FINITE.sub(b"null", data), schema)
+
+
+def decode_json(path: str, data: bytes, schema: Any = Any) -> Any:
+    """Do as `parse_json` does, for a whole file, whose nesting is checked first."""
+    require_shallow(path, data)
+    return parse_json(path, data, schema)
+
+
+def is_json_lines(data: bytes) -> bool:
+    """Tell whether text starts with a whole JSON object on one line, and another on the next."""
+    return bool(_JSON_LINES.match(data, endpos=_CHECKED))
 
 
 def read_each(files: Sequence[str], read: Callable[[str, Collector], None], unit: str = "line") -> Reading:

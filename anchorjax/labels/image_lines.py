@@ -6,7 +6,7 @@ import numpy as np
 
 from anchorjax.base.files import read_text
 from anchorjax.labels.paths import IMAGE_SUFFIX
-from anchorjax.labels.reading import WRONG_FIELDS, Reading, corners, encode, numbers
+from anchorjax.labels.reading import WRONG_FIELDS, Reading, encode, numbers
 from anchorjax.labels.recognise import comma_groups
 
 # A path may hold blanks, so it ends at an image's extension, or else where the first group starts.
@@ -35,9 +35,13 @@ def read_lines(path: str, layout: str, class_field: int) -> Reading:
         names.append(name)
     class_index, class_names = encode(fields[class_field::5])
     del fields[class_field::5]
-    boxes = corners(numbers(fields, 4), layout)
+    boxes = numbers(fields, 4)
     skip = {WRONG_FIELDS: ~np.array(sound, bool)}
     position, image_index = np.array(lines, np.int64), np.array(images, np.int64)
-    reading = Reading([path], boxes, position, image_index, names, class_index, class_names, skip=skip)
+    reading = Reading(
+        [path], boxes, position, image_index, names, class_index, class_names, skip=skip, layout=layout
+    )
+    if class_field:
+        reading.may_end_with_box("--labels-format yolo-lines --box-format {layout}")
     reading.name_classes({})
     return reading

@@ -1,7 +1,7 @@
 """Find the images that labels describe, and read their sizes from their headers."""
 
 # Paths stay text, because a `Path` costs as much to build as a label file does to read.
-# ruff: noqa: PTH118, PTH119
+# ruff: noqa: PTH118
 
 import base64
 import io
@@ -115,13 +115,14 @@ class ImageFinder(Finder):
         """Fill in, from the images themselves, the sizes that a reading's labels do not give."""
         sizes = reading.image_size_wh = reading.sizes()
         files, names = reading.files, reading.image_names
-        title = "" if per_image else os.path.basename(files[0])
+        file_index = reading.file_of_each_image().tolist()
         places = defaultdict(list)
         for image in np.flatnonzero(np.isnan(sizes[:, 0])).tolist():
             name = names[image]
             written = split_path(name)[0] if "/" in name or "\\" in name else ""
-            places[files[image if per_image else 0].rpartition(os.sep)[0], written].append(image)
-        for (home, written), images in places.items():
+            home, _, title = files[file_index[image]].rpartition(os.sep)
+            places[home, written, "" if per_image else title].append(image)
+        for (home, written, title), images in places.items():
             candidates = dict.fromkeys(self._folders(home or ".", written, title))
             if folders := [folder for folder in candidates if folder and self._images_in(folder)]:
                 found = [self._size(folders, split_path(names[image])[1]) for image in images]

@@ -25,7 +25,7 @@ from anchorjax.labels.paths import (
     split_name,
     split_path,
 )
-from anchorjax.labels.recognise import DARKNET_DATA, YAML, recognise
+from anchorjax.labels.recognise import DARKNET_DATA, FORMATS, YAML, recognise
 
 LARGEST_MANIFEST = 1 << 20
 _DEEPEST = 256
@@ -85,19 +85,23 @@ def _labels_under(folder: str) -> list[str]:
     return files
 
 
-def labels_of_list(path: str) -> list[str]:
-    """Return the label files of the images in a list. Images that have none are left out."""
+def labels_of_list(path: str, notes: list[str]) -> list[str]:
+    """Return the label files of the images in a list. Images that have none are left out, with a note."""
     finder, home = Finder(), os.path.dirname(path) or "."
     names_by_folder = defaultdict(list)
     for line in read_text(path).splitlines():
         if line := line.strip().strip('"'):
             folder, name = split_path(line)
             names_by_folder[folder].append(f"{image_stem(name)}.txt")
-    files: list[str] = []
+    files, listed, lacking = list[str](), 0, 0
     for written, names in names_by_folder.items():
         meanings = (*readings_of(written, [home]), (home, ["labels"]), (home, []))
         tries = (_labels_among(finder, list(label_folders(finder, *meaning)), names) for meaning in meanings)
-        files += next(filter(None, tries), [])
+        files += (found := next(filter(None, tries), []))
+        listed += len(set(names))
+        lacking += len(set(names)) - len(found)
+    if lacking:
+        notes.append(f"{lacking:,} of the {listed:,} images listed in {path} have no label file")
     return sorted(set(files))
 
 
@@ -107,11 +111,13 @@ class Manifest:
 
     Attributes:
         entries: Its keys, with splits under their usual names.
+        notes: What was found while its splits were looked for.
     """
 
     path: str
     entries: dict[str, Any]
     finder: Finder = field(default_factory=Finder)
+    notes: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, path: str, kind: str) -> Manifest:
@@ -164,7 +170,7 @@ class Manifest:
         for base, parts in readings_of(written, self._homes):
             for found in label_folders(self.finder, base, parts):
                 if os.path.isfile(found):
-                    return labels_of_list(found)
+                    return [found] if recognise(found) in FORMATS else labels_of_list(found, self.notes)
                 if os.path.isdir(found) and (files := _labels_under(found)):
                     return files
         return []
@@ -189,7 +195,7 @@ class Manifest:
         for path in dict.fromkeys(paths):
             if not (found := self._labels_at(path)):  # type: ignore[arg-type]
                 raise InputError(
-                    f"{self.path}: {split} is {path}, but no YOLO label files are there, in the matching "
+                    f"{self.path}: {split} is {path}, but no label files are there, in the matching "
                     "labels folder, or beside this file"
                 )
             files += found

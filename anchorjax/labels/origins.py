@@ -14,10 +14,17 @@ CROWD = "crowd"
 IGNORED = "ignored region"
 OUT_OF_VIEW = "track out of view"
 NO_AREA = "not an area"
+MASKED = "masked"
 STRAY = "not a label file"
-ON_PURPOSE = frozenset({DIFFICULT, CROWD, IGNORED, OUT_OF_VIEW, NO_AREA, STRAY})
+ON_PURPOSE = frozenset({DIFFICULT, CROWD, IGNORED, OUT_OF_VIEW, NO_AREA, MASKED, STRAY})
 
 _no_rows = partial(np.zeros, 0, np.int64)
+
+
+def some_files(what: str, files: Sequence[str]) -> list[str]:
+    """Return a note that names the first of some files and counts the rest, or none if there is no file."""
+    more = f" and {len(files) - 3:,} more" if len(files) > 3 else ""
+    return [f"{what}: {', '.join(files[:3])}{more}"] if files else []
 
 
 def join_indices(indices: Sequence[np.ndarray], lengths: Sequence[int]) -> np.ndarray:

@@ -5,41 +5,87 @@ import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
+lazy import msgspec
+
 from anchorjax.base.errors import InputError
-from anchorjax.base.files import HEAD, extension, read_head, utf8
+from anchorjax.base.files import HEAD, extension, read_bytes, read_head, utf8
 from anchorjax.labels import columns
+from anchorjax.labels.documents import decode_json, is_json_lines
 from anchorjax.labels.paths import IMAGE_EXTENSIONS, IMAGE_SUFFIX
 from anchorjax.labels.reading import number
 
 
 class Format(NamedTuple):
-    """A label format: its reader's module, its files' extensions, and whether each labels one image."""
+    """A label format.
+
+    Attributes:
+        module: Its reader's module in `formats/`.
+        extensions: Its files' extensions.
+        per_image: Whether each file labels one image.
+        reader: The reader's name in that module. It takes a path, or all the paths if `per_image` or `mark`.
+        mark: For an `Export`, a pattern that the start of its JSON matches.
+    """
 
     module: str
     extensions: tuple[str, ...]
     per_image: bool = False
+    reader: str = "read"
+    mark: str = ""
 
 
+def _export(reader: str, mark: str, *extensions: str, per_image: bool = False) -> Format:
+    return Format("exports", ("json", *extensions), per_image, reader, mark)
+
+
+_LINES = ("jsonl", "ndjson")
 FORMATS = {
     "yolo": Format("yolo", ("txt",), per_image=True),
     "voc": Format("voc", ("xml",), per_image=True),
     "coco": Format("coco", ("json",)),
     "cvat": Format("cvat", ("xml",)),
     "labelme": Format("labelme", ("json",), per_image=True),
-    "kitti": Format("kitti", ("txt",), per_image=True),
-    "visdrone": Format("visdrone", ("txt",), per_image=True),
-    "dota": Format("dota", ("txt",), per_image=True),
+    "kitti": Format("text_rows", ("txt",), per_image=True, reader="kitti"),
+    "visdrone": Format("text_rows", ("txt",), per_image=True, reader="visdrone"),
+    "dota": Format("text_rows", ("txt",), per_image=True, reader="dota"),
+    "text-rows": Format("text_rows", ("txt",), per_image=True),
     "csv": Format("table", ("csv", "tsv", "txt")),
     "parquet": Format("parquet", ("parquet", "pq")),
     "keras-yolo3": Format("keras_yolo3", ("txt",)),
     "yolo-lines": Format("yolo_lines", ("txt",)),
+    "mot": Format("mot", ("txt",)),
+    "wider-face": Format("wider_face", ("txt",)),
+    "label-studio": _export(
+        "label_studio",
+        r'"(original_width|rectanglelabels|was_cancelled|total_annotations|lead_time)"',
+        "csv",
+        "tsv",
+    ),
+    "via": _export("via", r'"(_via_settings|_via_img_metadata|shape_attributes|file_attributes)"', "csv"),
+    "vott-export": _export("vott_export", r'"assets"\s*:\s*\{\s*"[^"]*"\s*:\s*\{\s*"(asset|regions)"'),
+    "vott": _export("vott", r'"asset"\s*:\s*\{', per_image=True),
+    "supervisely": _export(
+        "supervisely", r'"classTitle"|\A(?=.*"size"\s*:\s*\{).*"objects"\s*:\s*\[\s*\]', per_image=True
+    ),
+    "edge-impulse": _export("edge_impulse", r'"boundingBoxes"\s*:', "labels"),
+    "bdd100k": _export("bdd100k", r'"(box2d|poly2d)"\s*:'),
+    "sagemaker": _export("sagemaker", r'"source-ref"\s*:', "manifest", *_LINES),
+    "vertex-jsonl": _export("vertex_jsonl", r'"imageGcsUri"\s*:', *_LINES),
+    "ultralytics-ndjson": _export(
+        "ultralytics_ndjson",
+        r'\A[^\r\n]*"type"\s*:\s*"(dataset|image)".*"file"\s*:',
+        *_LINES,
+    ),
+    "hugging-face": _export("hugging_face", r'\A(?=.*"objects"\s*:\s*[\[{]).*"bbox(es)?"\s*:\s*\[', *_LINES),
+    "createml": _export("createml", r'\A\[(?=.*"annotations?"\s*:).*"coordinates"\s*:\s*\{'),
 }
 YAML, DARKNET_DATA, IMAGE_LIST = MANIFESTS = ("yaml", "darknet-data", "darknet-list")
 SIZES = "sizes"  # A table of bare w,h: too plain to be taken for labels where there are others.
 _ALIASES = {
     "yolo": "ultralytics darknet darknet-data darknet-list yolo-seg yolo-obb yolo-pose",
     "voc": "pascal-voc pascal",
-    "csv": "table tsv wh sizes tfod-csv retinanet-csv openimages openimages-csv open-images",
+    "csv": "table tsv wh sizes tfod-csv retinanet-csv openimages openimages-csv open-images "
+    "makesense vertex-csv",
+    "dota": "icdar",
 }
 _UNREAD = {
     "tfrecord": "a TFRecord file. Give the CSV, XML or JSON labels that it was made from",
@@ -54,10 +100,18 @@ _UNREAD_EXTENSIONS = (
     | {"cfg": "cfg"}
 )
 
+_JSON = re.compile(r"\{|\[\s*[\[{\]]")
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _FIRST_GROUP = re.compile(rf"[^\s,;]\s+([^\s,]+)((?:, ?{_NUMBER}){{3}}), ?([^\s,]+)(?:\s|$)")
+# An image's path, perhaps a count, and a row that starts with four numbers.
+_WIDER_FACE = re.compile(
+    rf'{IMAGE_SUFFIX}[ \t",;]*[\r\n]\s*(?:"?\d+[ \t",;]*[\r\n]\s*)?'
+    rf'(?:"?{_NUMBER}[ \t",;]+){{3}}"?{_NUMBER}(?![^\r\n]*[a-z]{{2}})',
+    re.IGNORECASE,
+)
 _DECIMAL_COMMAS = re.compile(rb"\d,\d+[ \t;]+[-\d]|\d[ \t;]+-?\d+,\d")
-_COMMENT = re.compile(rb"(?<!\S)#(?!N/A|[A-Z/0]+[!?])[^\r\n]*")  # A spreadsheet's error is no comment.
+# Neither a spreadsheet's error nor ICDAR's ### is a comment.
+_COMMENT = re.compile(rb"(?<!\S)#(?!N/A|[A-Z/0]+[!?]|##[ \t]*(?![^\r\n]))[^\r\n]*")
 
 
 def format_named(name: object) -> str:
@@ -88,6 +142,14 @@ def comma_groups(text: str) -> str:
     return text
 
 
+def _ends_as_mot(fields: list[float]) -> bool:
+    """Tell whether numbers are a box, a flag or a score, and either a class and a visibility or a place."""
+    box, (flag, _, third, *more) = fields[:4], fields[4:]
+    if max(box) <= 2:  # A YOLO polygon may start with a whole number too.
+        return flag == 1 and all(value % 1 for value in box)
+    return min(box[2:]) > 2 and (max(flag, third) <= 1 or flag == 1 or more == [-1])
+
+
 def _row_format(line: str) -> str | None:
     """Return the format whose rows, in a file for one image, look like this line."""
     fields = plain_rows(line.encode()).replace(b";", b" ").decode().split()
@@ -98,14 +160,18 @@ def _row_format(line: str) -> str | None:
         return "kitti"
     if re.fullmatch("9{8}t[t9]*", kinds):
         return "dota"
-    if re.fullmatch("9{5,}|t+9{4,5}", kinds):
-        first, *box = [
-            float(field) if kind == "9" else 0.0 for field, kind in zip(fields, kinds, strict=True)
-        ][:5]
-        # Five whole numbers are YOLO's too, wrongly in pixels: its reader says so, with the line.
-        if first.is_integer() and (max(map(abs, box)) <= 2 or kinds == "99999"):
-            return "yolo"
-    return "visdrone" if kinds == "9" * 8 and float(fields[4]) <= 1 and float(fields[5]) <= 11 else None
+    if not re.fullmatch("9{5,}|t+9{4,5}|t+9{4}t", kinds):
+        return None
+    first, *rest = [float(field) for field, kind in zip(fields, kinds, strict=True) if kind == "9"]
+    if kinds[0] == "t":
+        return "yolo" if max(map(abs, [first, *rest])) <= 2 else "text-rows"
+    if len(rest) in (8, 9) and first.is_integer() and rest[0].is_integer() and _ends_as_mot(rest[1:]):
+        return "mot"
+    has_track = len(rest) == 5 and rest[0].is_integer()
+    # Five whole numbers are YOLO's too, wrongly in pixels: the check of sense says so.
+    if first.is_integer() and (max(map(abs, rest[has_track : 4 + has_track])) <= 2 or len(rest) == 4):
+        return "yolo"
+    return "visdrone" if len(rest) == 7 and rest[3] <= 1 and rest[4] <= 11 else None
 
 
 def _line_format(line: str) -> str | None:
@@ -123,6 +189,8 @@ def _text_format(text: str) -> str | None:
     votes = Counter(filter(None, map(_line_format, lines[:20])))
     listed = votes.pop(IMAGE_LIST, 0)
     format = max(votes, key=votes.__getitem__, default=None)
+    if _WIDER_FACE.search(text, endpos=4000):
+        return "wider-face"
     if table := columns.from_text(text):
         # A header says what the columns are, unless it only spells out YOLO's own.
         spells_yolo = table.layout != "xyxy" and table.box == (1, 2, 3, 4) and table.separator in " \t"
@@ -136,9 +204,18 @@ def _text_format(text: str) -> str | None:
 
 
 def _json_format(text: str) -> str | None:
-    if re.search(r'"(shapes|imagePath|imageData)"\s*:', text) and not re.search(r'"images"\s*:\s*\[', text):
+    lists_images = re.search(r'"images"\s*:\s*\[\s*[{\]]', text)
+    if not lists_images and re.search(r'"(shapes|imagePath|imageData)"\s*:', text) and text[0] == "{":
         return "labelme"
-    return "coco" if re.search(r'"(images|annotations|categories|licenses|info)"\s*:', text) else None
+    for name, format in FORMATS.items() if not lists_images else ():
+        if format.mark and re.search(format.mark, text, re.DOTALL):
+            return name
+    is_one_object = text[0] == "{" and not is_json_lines(text.encode())
+    return (
+        "coco"
+        if is_one_object and re.search(r'"(images|annotations|categories|licenses|info)"\s*:', text)
+        else None
+    )
 
 
 def recognise(path: str) -> str | None:
@@ -157,8 +234,12 @@ def recognise(path: str) -> str | None:
     if text[0] == "<":
         root = re.search(r"<(?:\w+:)?annotation(s?)[\s/>]", text, re.IGNORECASE)
         return root and ("cvat" if root[1] else "voc")
-    if text[0] == "{":
+    if _JSON.match(text):
         return _json_format(text)
+    if "region_shape_attributes" in text[:4000]:
+        return "via"
+    if re.search(r'""(original_width|rectanglelabels)""', text):
+        return "label-studio"
     if format := _text_format(text):
         return format
     split = re.search(r"(?:^|[\r\n])[ \t]*(?:train|valid|val)[ \t]*([=:])", text, re.IGNORECASE)
@@ -176,8 +257,25 @@ def refusal(path: str) -> InputError:
     text = utf8(head).decode().strip()
     if not text:
         return InputError(f"no boxes in {path}: the file is empty")
+    if _JSON.match(text):
+        return _unknown_json(path, text)
     return InputError(
-        f"{path} is in no label format that anchorjax reads ({', '.join(FORMATS)}), or is corrupt: it starts "
-        f"{text.splitlines()[0][:80]!r}. A table needs columns such as xmin, ymin, xmax, ymax; "
-        "--labels-format names the format"
+        f"{path} is in no label format that anchorjax recognises: it starts {text.splitlines()[0][:80]!r}. A "
+        "table needs a header with names such as xmin, ymin, xmax, ymax. For other tables and rows, "
+        f"{columns.ADVICE}"
+    )
+
+
+def _unknown_json(path: str, head: str) -> InputError:
+    """Return the error for JSON of no known format, which is called corrupt only if it is."""
+    data = utf8(read_bytes(path))
+    try:
+        if not (lines := is_json_lines(data)):
+            decode_json(path, data, msgspec.Raw)
+    except InputError as error:
+        return error
+    keys = ", ".join(list(dict.fromkeys(re.findall(r'"([^"\\]{1,40})"\s*:', head)))[:12]) or "none"
+    return InputError(
+        f"{path} holds {'JSON lines' if lines else 'JSON'} in a layout that anchorjax does not read (its "
+        f"first keys: {keys}). Export the labels as COCO, YOLO, VOC or CSV, or give --labels-format"
     )

@@ -12,6 +12,7 @@ from anchorjax.base.resize import Size, parse_size
 from anchorjax.labels.origins import Origins, Skipped
 
 MOST_MALFORMED = 0.1  # Past this share, the format was probably misread.
+WAYS_OUT = "If the labels were misread, give --labels-format, --box-format or --columns"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +31,7 @@ class Labels:
         origins: Each box's file, and its line or id.
         skipped: The boxes that were left out, each with its reason and place.
         notes: What the reader decided that its user should hear of.
+        doubts: Why the boxes do not fit their images, if they do not. A fit stops with the first.
         deselected: How many boxes `take` and `select` have left out.
         quads: (N, 4, 2) the corners of rotated boxes and NaN for the others, if the format has any.
     """
@@ -45,6 +47,7 @@ class Labels:
     origins: Origins
     skipped: Skipped = field(default_factory=Skipped)
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
     deselected: int = 0
     quads: np.ndarray | None = None
     read_validation: Callable[[], Self | None] | None = None
@@ -111,28 +114,31 @@ class Labels:
             raise InputError(
                 f"{malformed:,} of {total:,} boxes are malformed, which is over {MOST_MALFORMED:.0%}, so "
                 f"these labels may not be {self.format}: {self.skipped.describe(malformed_only=True)}. "
-                "`anchorjax inspect` lists them, and --labels-format names another format"
+                f"`anchorjax inspect` lists them. {WAYS_OUT}"
             )
 
     def require_inside(self) -> None:
-        """Raise `InputError` if over a quarter of the boxes lie wholly beyond their image's stated size."""
-        if self.normalised:
-            return
+        """Raise `InputError` if over a quarter of the boxes lie wholly outside their image, or in doubt."""
         sample = slice(None, None, len(self) // 10_000 + 1)
-        sizes = self.image_size_wh[self.image_index[sample]]
-        outside = (self.boxes_xyxy[sample, :2] >= sizes).any(axis=1)
+        boxes, sizes = self.boxes_xyxy[sample], self.image_size_wh[self.image_index[sample]]
+        outside = ((boxes[:, :2] >= (1 if self.normalised else sizes)) | (boxes[:, 2:] <= 0)).any(axis=1)
         if outside.size and outside.mean() > 0.25:
             first = int(outside.argmax())
+            width, height = sizes[first]
+            advice = f". Its image is {width:g}x{height:g}: correct the labels' sizes or --image-size"
             raise InputError(
-                f"{outside.mean():.0%} of the boxes lie wholly outside their image, so the image sizes are "
-                f"probably wrong: the one at {self.locate(first * sample.step)} is on an image of "
-                f"{sizes[first, 0]:g}x{sizes[first, 1]:g}. Correct the labels' sizes or --image-size"
+                f"{outside.mean():.0%} of the boxes lie wholly outside their image, such as the one at "
+                f"{self.locate(first * sample.step)}{advice if width > 0 and not self.normalised else ''}. "
+                f"{WAYS_OUT}"
             )
+        if self.doubts:
+            raise InputError(self.doubts[0])
 
     def require_boxes(self, source: str) -> Self:
         """Return this data set, or raise `InputError` with the cause if it has no box."""
         if not len(self):
             cause = f": all were skipped, {self.skipped.describe()}" if self.skipped else ""
+            cause += f". {WAYS_OUT}" if self.skipped.malformed else ""
             raise InputError(f"no boxes in {source}, read as {self.format}{cause}")
         return self
 

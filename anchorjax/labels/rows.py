@@ -1,17 +1,20 @@
-"""Read many small text files of numbers at once: YOLO, KITTI, VisDrone and DOTA keep one for each image."""
+"""Read many small texts of rows at once: YOLO, KITTI and others keep a file for each image."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from anchorjax.base.files import LARGEST_IMAGE_FILE, read_bytes, utf8
+from anchorjax.labels.columns import Columns
+from anchorjax.labels.origins import CROWD, DIFFICULT
 from anchorjax.labels.paths import label_stems
-from anchorjax.labels.reading import WRONG_FIELDS, Reading
+from anchorjax.labels.reading import UNNAMED, WRONG_FIELDS, Reading, corners
 from anchorjax.labels.recognise import plain_rows
 
 _BATCH = 4096
@@ -30,7 +33,7 @@ class _Batch(NamedTuple):
     words: pl.Series
 
 
-def _joined(texts: list[bytes]) -> bytes:
+def _joined(texts: Sequence[bytes]) -> bytes:
     """Join files into lines of blank-separated fields, with a line of `_END_OF_FILE` after each file."""
     joint = b"\n" + _END_OF_FILE + b"\n"
     text = joint.join([*texts, b""])
@@ -42,7 +45,7 @@ def _joined(texts: list[bytes]) -> bytes:
     return text.translate(_BLANKS) if any(mark in text for mark in _ODD_BLANKS) else text
 
 
-def _parse(texts: list[bytes], first_file: int) -> _Batch:
+def _parse(texts: Sequence[bytes], first_file: int) -> _Batch:
     text = bytearray(_joined(texts))
     codes = np.frombuffer(text, np.uint8)
     if codes.max() >= ord("A"):  # A class such as "traffic light" is one field.
@@ -116,37 +119,64 @@ class Rows:
             word.replace(chr(_TIE), " ") for word in words.unique().sort()
         ]
 
-    def reading(self, boxes_xyxy: np.ndarray, class_column: int, sound: np.ndarray) -> Reading:
+    def take(self, rows: np.ndarray) -> Rows:
+        """Return some of the rows."""
+        columns = {name: getattr(self, name)[rows] for name in ("start", "count", "file_index", "line")}
+        return replace(self, **columns)
+
+    def end_with(self, word: str) -> np.ndarray:
+        """Return the rows whose last field is a word."""
+        return np.isin(self.start + self.count - 1, self.word_at[(self.words == word).to_numpy()])
+
+    def reading(self, boxes: np.ndarray, layout: str, class_column: int | None, sound: np.ndarray) -> Reading:
         """Return these rows as boxes. `sound` marks those with a right number of fields."""
+        unnamed = np.zeros(len(boxes), np.int64), [UNNAMED]
+        index, names = unnamed if class_column is None else self.labels(class_column, sound)
         return Reading(
             self.files,
-            boxes_xyxy,
+            boxes,
             self.line,
             self.file_index,
             label_stems(self.files),
-            *self.labels(class_column, sound),
+            index,
+            names,
             skip={WRONG_FIELDS: ~sound},
             strays=self.strays,
+            layout=layout,
         )
+
+    def described(self, found: Columns, sound: np.ndarray) -> Reading:
+        """Do as `reading` does, for rows with these columns."""
+        boxes = np.hstack([self.columns(column, 1) for column in found.box])
+        reading = self.reading(boxes, found.layout, found.roles.get("label"), sound)
+        if found.layout == "points":
+            reading.boxes, reading.quads = corners(boxes, "points"), boxes.reshape(-1, 4, 2)
+        for reason in {DIFFICULT, CROWD} & set(found.roles):
+            reading.skip[reason] = self.columns(found.roles[reason], 1)[:, 0] > 0
+        return reading
+
+
+def parse_rows(files: Sequence[str], batches: Iterable[Sequence[bytes]]) -> Rows:
+    """Parse texts of blank-, comma- or semicolon-separated rows, less any title or header above the rows."""
+    jobs, done = [], 0
+    with ThreadPoolExecutor(1) as parser:  # One batch is parsed while the next is read.
+        for texts in batches:
+            jobs.append(parser.submit(_parse, texts, done))
+            done += len(texts)
+    *columns, words = zip(*(job.result() for job in jobs), strict=True)
+    values, count, file_index, line, is_word = map(np.concatenate, columns)
+    start, word_at = np.cumsum(count) - count, np.flatnonzero(is_word)
+    rows = Rows(files, values, start, count, file_index, line, word_at, pl.concat(words), [])
+    if not len(word_at):
+        return rows
+    word_count = np.bincount(np.searchsorted(start, word_at, "right") - 1, minlength=len(start))
+    is_prose = is_word[start] & ((count - word_count < 4) | (word_count > count / 2))
+    seen = np.cumsum(~is_prose)
+    is_row = seen > (seen - ~is_prose)[np.searchsorted(file_index, file_index)]
+    return replace(rows.take(is_row), strays=np.setdiff1d(file_index, file_index[is_row]).tolist())
 
 
 def read_rows(files: Sequence[str]) -> Rows:
-    """Read files of blank-, comma- or semicolon-separated rows, less any title or header above the rows."""
-    with ThreadPoolExecutor(1) as parser:  # One batch is parsed while the next is read.
-        jobs = [
-            parser.submit(
-                _parse, [read_bytes(file, LARGEST_IMAGE_FILE) for file in files[at : at + _BATCH]], at
-            )
-            for at in range(0, len(files), _BATCH)
-        ]
-    *columns, words = zip(*(job.result() for job in jobs), strict=True)
-    values, count, file_index, line, is_word = map(np.concatenate, columns)
-    start, word_at, strays = np.cumsum(count) - count, np.flatnonzero(is_word), []
-    if len(word_at):
-        word_count = np.bincount(np.searchsorted(start, word_at, "right") - 1, minlength=len(start))
-        is_prose = is_word[start] & ((count - word_count < 4) | (word_count > count / 2))
-        seen = np.cumsum(~is_prose)
-        is_row = seen > (seen - ~is_prose)[np.searchsorted(file_index, file_index)]
-        strays = np.setdiff1d(file_index, file_index[is_row]).tolist()
-        start, count, file_index, line = start[is_row], count[is_row], file_index[is_row], line[is_row]
-    return Rows(files, values, start, count, file_index, line, word_at, pl.concat(words), strays)
+    """Read files of rows, each of one image."""
+    batches = batched(files, _BATCH, strict=False)
+    return parse_rows(files, ([read_bytes(file, LARGEST_IMAGE_FILE) for file in some] for some in batches))

@@ -4,6 +4,7 @@
 # ruff: noqa: PTH100, PTH118, PTH119, PTH120
 
 import os
+import re
 from collections import defaultdict
 from functools import cache
 from itertools import chain
@@ -15,6 +16,9 @@ from anchorjax.labels.recognise import FORMATS, MANIFESTS, SIZES, recognise, ref
 
 Found = dict[str | None, list[str]]  # Files, by what `recognise` says of them.
 _SAMPLE = 12
+_PREDICTIONS = re.compile(
+    r"(?:^|[/\\])(runs|det|detections|detection[-_]results|preds|predict\d*|predictions)[/\\]", re.IGNORECASE
+)
 _EXTENSIONS = {"yaml", "yml", "data", *(name for format in FORMATS.values() for name in format.extensions)}
 
 
@@ -80,6 +84,24 @@ def scan(root: str) -> Found:
     return {kind: files for kind, files in found.items() if files}
 
 
+def without_predictions(root: str, found: Found) -> tuple[Found, list[str]]:
+    """Leave out the folders in which detectors write, if labels lie elsewhere. Returns those folders too."""
+
+    @cache
+    def output_folder(folder: str) -> str | None:
+        match = _PREDICTIONS.search(folder.removeprefix(root) + os.sep)
+        return match and folder[: len(folder) - len(match.string) + 1 + match.end(1)]
+
+    kept: Found = {}
+    left_out = set[str]()
+    for kind, files in found.items():
+        folders = [output_folder(file.rpartition(os.sep)[0]) for file in files]
+        left_out.update(filter(None, folders) if kind in FORMATS else ())
+        if others := [file for file, folder in zip(files, folders, strict=True) if not folder]:
+            kept[kind] = others
+    return (kept, sorted(left_out)) if kept.keys() & FORMATS else (found, [])
+
+
 def split_off_siblings(paths: list[str]) -> tuple[dict[str, list[str]], list[str]]:
     """Part what a shell's `labels/*.txt` gives, by format, from the paths that stand alone."""
     names: dict[str, list[str]] = defaultdict(list)
@@ -96,10 +118,10 @@ def split_off_siblings(paths: list[str]) -> tuple[dict[str, list[str]], list[str
     return siblings, [path for path in paths if path not in taken]
 
 
-def files_of(found: Found, format: str) -> list[str]:
-    """Return a format's files or, if none was recognised, all with its extensions that might be."""
+def files_of(found: Found, format: str, *, recognised: bool = True) -> list[str]:
+    """Return a format's `recognised` files or, if there are none, all with its extensions that might be."""
     extensions = FORMATS[format].extensions
-    return found.get(format) or sorted(
+    return (recognised and found.get(format)) or sorted(
         file
         for kind, files in found.items()
         if kind not in MANIFESTS

@@ -1,5 +1,6 @@
 """Keep some of a data set's boxes: by class, least size, greatest aspect ratio and image size."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,17 +13,18 @@ from anchorjax.labels.reading import number
 from anchorjax.labels.record import Labels
 from anchorjax.labels.resizing import box_sizes, require_known
 
+NUMBERED = ("yolo", "visdrone")  # In these formats, a class's index is its number.
 _SLACK = 1e-9  # A box exactly at a bound must not be lost to rounding.
 _AS_LABELLED = Resize("none", (1, 1))
 
 
 def _classes_meant(wanted: str | int, data: Labels) -> list[str]:
     """Return the classes that a name, a name in another case, or a YOLO class number stands for."""
-    text, names = str(wanted).strip(), data.class_names
+    text, names = unicodedata.normalize("NFC", str(wanted).strip()), data.class_names
     found = [name for name in names if name == text] or [
         name for name in names if name.lower() == text.lower()
     ]
-    if not found and text.isdecimal() and data.format in ("yolo", "visdrone"):
+    if not found and text.isdecimal() and data.format in NUMBERED:
         found = list(names[int(text[:9]) :][:1])
     if not found:
         listed = ", ".join(names[:30]) + (", …" if len(names) > 30 else "")

@@ -9,6 +9,7 @@ from anchorjax.base.resize import LEAST_SIDE, SCALES
 from anchorjax.base.text import Rows, count
 from anchorjax.labels.dataset import Dataset
 from anchorjax.labels.diagnosis import QUANTILES, Diagnosis
+from anchorjax.labels.record import WAYS_OUT
 from anchorjax.labels.resizing import label_scale
 from anchorjax.report.sections import Section, as_text
 lazy from anchorjax.report import plots
@@ -45,7 +46,7 @@ def inspection_record(found: Diagnosis) -> dict[str, object]:
         "unknown_image_sizes": found.unknown_sizes,
         "resize": {"rule": found.resize.rule, "size": found.resize.size_wh},
         "sizes": {"unit": found.unit, "boxes": found.measured, **found.quantiles, "shares": found.shares},
-        "notes": data.notes,
+        "notes": data.notes + data.doubts,
         **{kind: _places(data, rows.tolist()) for kind, rows in found.findings.items()},
         "skipped_boxes": [
             {"reason": reason, "file": file} | ({unit: position} if position >= 0 else {})
@@ -115,9 +116,8 @@ def problems_section(found: Diagnosis) -> Section:
         places = [[skipped.origins.locate(row)] for row in skipped.rows(reason)[:_EXAMPLES]]
         parts += [f"{number:,} skipped ({reason}):", [["where"], *places]]
     if not data.is_well_formed:
-        parts.append(
-            "Over 10% are malformed, so fit will stop. If the format is misread, give --labels-format."
-        )
+        parts.append(f"Over 10% are malformed, so fit will stop. {WAYS_OUT}.")
+    parts += [f"fit will stop: {doubt}." for doubt in data.doubts]
     last = "anchorjax inspect --json lists them all." if parts else "No box looks wrong or was skipped."
     return Section("Label problems", [*parts, last])
 

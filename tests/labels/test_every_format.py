@@ -3,6 +3,7 @@
 import gzip
 import random
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,9 +17,14 @@ from anchorjax.labels.resizing import box_sizes
 from experiments.label_writers import CLASSES, WRITERS, generate, write_pictures
 
 TEXT = [name for name in WRITERS if name != "parquet"]
-TABLES = ["tensorflow-csv", "retinanet-csv", "open-images", "sizes"]
-ROWS = ["yolo", "yolo-segment", "yolo-pose", "kitti", "dota"]
-NAMES = {"yolo-segment": "yolo", "yolo-oriented": "yolo", "yolo-pose": "yolo"} | dict.fromkeys(TABLES, "csv")
+TABLES = ["tensorflow-csv", "retinanet-csv", "open-images", "sizes", "makesense", "vertex-csv"]
+ROWS = ["yolo", "yolo-segment", "yolo-pose", "kitti", "dota", "text-rows", "mot", "wider-face"]
+NAMES = (
+    dict.fromkeys(["yolo-segment", "yolo-oriented", "yolo-pose"], "yolo")
+    | dict.fromkeys([*TABLES, "list-cell", "dict-cell"], "csv")
+    | dict.fromkeys(["label-studio-min", "label-studio-csv"], "label-studio")
+    | {"via-csv": "via"}
+)
 
 
 def files_at(path):
@@ -34,6 +40,10 @@ def assert_same(data, clean):
 @pytest.mark.parametrize("name", WRITERS)
 def test_boxes_images_and_classes_come_back(name, images, tmp_path):
     write_pictures(tmp_path, images)
+    if name == "mot":
+        frames = [replace(image, stem=f"{frame:06}") for frame, image in enumerate(images, 1)]
+        write_pictures(tmp_path / "frames", frames)
+        (tmp_path / "frames" / "images").rename(tmp_path / "img1")
     path = WRITERS[name](tmp_path, images)
     boxes = np.array([box for image in images for box in image.boxes])
     for data in (load(path), load(tmp_path), load(path, format=NAMES.get(name, name))):
@@ -44,7 +54,11 @@ def test_boxes_images_and_classes_come_back(name, images, tmp_path):
             sizes = [(image.width, image.height) for image in images for _ in image.boxes]
             np.testing.assert_array_equal(data.image_size_wh[data.image_index], sizes)
             classes = [data.class_names[index] for index in data.class_index]
-            assert classes in ([CLASSES[c] for c in boxes[:, 0]], [str(c) for c in boxes[:, 0]])
+            assert classes in (
+                [CLASSES[c] for c in boxes[:, 0]],
+                [str(c) for c in boxes[:, 0]],
+                ["face"] * 30,
+            )
 
 
 def test_the_same_boxes_give_the_same_anchors(tmp_path):

@@ -10,13 +10,20 @@ import numpy as np
 from anchorjax.base.files import NotLabelsError, read_bytes, utf8
 from anchorjax.labels.documents import decode_json
 from anchorjax.labels.origins import CROWD
-from anchorjax.labels.reading import NO_BOX, UNNAMED, Reading, corners, is_set, number, numbers
+from anchorjax.labels.reading import NO_BOX, UNNAMED, Reading, is_set, number, numbers
 
 NO_IMAGE = "image_id is not among the images"
+_DETECTRON_CORNERS = 0  # Detectron2's BoxMode.XYXY_ABS.
 Scalar = int | float | str | bool | None
 
 
-_Box = tuple[float, float, float, float]
+class _Box(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
+    """Not a tuple, since the cycle collector would visit each of those again and again."""
+
+    x: float
+    y: float
+    width: float
+    height: float
 
 
 # Only these fields are decoded: the polygons, which are most of a file, are skipped over.
@@ -26,6 +33,8 @@ class _Annotation[Box](msgspec.Struct, gc=False):
     category_id: Scalar = None
     bbox: Box | None = None
     iscrowd: Scalar = 0
+    area: Any = None
+    bbox_mode: Any = None
 
 
 class _Image(msgspec.Struct, gc=False):
@@ -58,7 +67,7 @@ def _decode(path: str) -> _File[Any]:
         raise NotLabelsError(f"{path} is not COCO detection JSON: {error}") from None
     for annotation in document.annotations or ():
         if (box := annotation.bbox) is not None:
-            annotation.bbox = tuple(map(number, box)) if isinstance(box, list) and len(box) == 4 else NO_BOX
+            annotation.bbox = _Box(*map(number, box if isinstance(box, list) and len(box) == 4 else NO_BOX))
     return document
 
 
@@ -99,19 +108,22 @@ def read(path: str) -> Reading:
             "none of its annotations has a bbox" if annotations else "it has no top-level list of annotations"
         )
         raise NotLabelsError(f"{path} is not COCO detection JSON: {lack}")
-    sides = chain.from_iterable([each.bbox or NO_BOX for each in annotations])
-    xywh = np.fromiter(sides, float, 4 * len(annotations)).reshape(-1, 4)
+    absent = _Box(*NO_BOX)
+    sides = chain.from_iterable(map(msgspec.structs.astuple, (each.bbox or absent for each in annotations)))
+    boxes = np.fromiter(sides, float, 4 * len(annotations)).reshape(-1, 4)
+    has_corners = bool(annotations) and all(each.bbox_mode == _DETECTRON_CORNERS for each in annotations)
     image_index, unlisted = _look_up([each.image_id for each in annotations], [each.id for each in images])
     class_index, unnamed = _look_up([each.category_id for each in annotations], [c.id for c in categories])
     flag_index, flags = _look_up([each.iscrowd for each in annotations], [])
     skip = {CROWD: np.array([is_set(flag) for flag in flags], bool)[flag_index]}
     if images:
         skip[NO_IMAGE], unlisted = image_index >= len(images), []
+        image_index[skip[NO_IMAGE]] = 0
     position, unit = _positions([each.id for each in annotations])
     sizes = [side for image in images for side in (image.width, image.height)] + [None, None] * len(unlisted)
     return Reading(
         [path],
-        corners(xywh, "xywh"),
+        boxes,
         position,
         image_index,
         [str(image.file_name or image.id) for image in images] + unlisted,
@@ -120,4 +132,8 @@ def read(path: str) -> Reading:
         image_size_wh=numbers(sizes, 2),
         skip=skip,
         unit=unit,
+        layout="xyxy" if has_corners else "xywh",
+        area=numbers([each.area for each in annotations], 1)[:, 0],
+        notes=[f"{path}: bbox_mode 0 says that each bbox holds corners, so they were read that way"]
+        * has_corners,
     )

@@ -10,31 +10,32 @@ from lxml import etree
 from anchorjax.base.files import NotLabelsError, corrupt
 from anchorjax.labels.documents import SAFE_XML, xml_bytes
 from anchorjax.labels.origins import NO_AREA, OUT_OF_VIEW
-from anchorjax.labels.reading import NO_BOX, Collector, Reading, bounds, is_set, number, turned
+from anchorjax.labels.reading import NO_BOX, Collector, Reading, bounds, is_set, number, round_ellipse, turned
 
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
 _SHAPES = ("box", "polygon", "ellipse", "polyline", "points", "cuboid", "mask", "skeleton")
 
 
-def _corners(shape: Any) -> Any:
+def _corners(shape: Any, into: Collector) -> Any:
     """Return the upright rectangle round a box, a polygon or an ellipse."""
     if shape.tag == "polygon":
         return bounds(shape.get("points", "").strip("; ").replace(";", ",").split(","))
-    if shape.tag == "box" and not shape.get("rotation"):
+    if shape.tag == "box" and not number(shape.get("rotation") or 0):
         return map(shape.get, _CORNERS)
     radians = np.radians(number(shape.get("rotation", 0)))
     if shape.tag == "box":
         left, top, right, bottom = (number(shape.get(key)) for key in _CORNERS)
-        return turned((left + right) / 2, (top + bottom) / 2, right - left, bottom - top, radians)
+        return into.rotated(
+            turned((left + right) / 2, (top + bottom) / 2, right - left, bottom - top, radians)
+        )
     cx, cy, rx, ry = (number(shape.get(key)) for key in ("cx", "cy", "rx", "ry"))
-    cos, sin = np.cos(radians), np.sin(radians)
-    return turned(cx, cy, 2 * np.hypot(rx * cos, ry * sin), 2 * np.hypot(rx * sin, ry * cos), 0)
+    return round_ellipse(cx, cy, rx, ry, radians)
 
 
 def _add(into: Collector, shape: Any, image: int, label: str | None) -> None:
     outside = shape.get("outside", "0")
     skip = OUT_OF_VIEW if outside != "0" and is_set(outside) else "" if shape.tag in _SHAPES[:3] else NO_AREA
-    into.add_box(image, shape.sourceline, label, NO_BOX if skip else _corners(shape), skip)
+    into.add_box(image, shape.sourceline, label, NO_BOX if skip else _corners(shape, into), skip)
 
 
 def _sections(path: str) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -13,7 +14,8 @@ from anchorjax.labels.origins import NO_AREA
 from anchorjax.labels.paths import image_stem, label_stems
 from anchorjax.labels.reading import NO_BOX, Collector, Reading, bounds, number
 
-_SKIPS = dict.fromkeys(["rectangle", "polygon", "circle", "rotation", "oriented_rectangle"], "")
+_ROTATED = ("rotation", "oriented_rectangle")
+_SKIPS = dict.fromkeys(["rectangle", "polygon", "circle", *_ROTATED], "")
 _SKIPS |= dict.fromkeys(["point", "points", "line", "linestrip", "mask"], NO_AREA)
 
 
@@ -31,10 +33,12 @@ class _File(msgspec.Struct, rename="camel"):
     image_data: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
 
 
-def _corners(points: Any, kind: str) -> tuple[float, ...]:
+def _corners(points: Any, kind: str, into: Collector) -> tuple[float, ...]:
     if not isinstance(points, list) or not all(isinstance(p, list) and len(p) == 2 for p in points):
         return NO_BOX
     flat = [value for point in points for value in point]
+    if kind in _ROTATED:
+        return into.rotated(flat)
     if kind != "circle":
         return bounds(flat)
     if len(flat) != 4:
@@ -66,10 +70,10 @@ def _read_file(path: str, into: Collector) -> None:
         kind = str(shape.shape_type or "polygon").strip().lower()
         label = None if shape.label is None else str(shape.label)
         into.add_box(
-            image, position, label, _corners(shape.points, kind), _SKIPS.get(kind, "unknown shape type")
+            image, position, label, _corners(shape.points, kind, into), _SKIPS.get(kind, "unknown shape type")
         )
 
 
 def read(files: Sequence[str]) -> Reading:
     """Read annotation files. Rectangles, polygons and circles count; points, lines and masks do not."""
-    return read_each(files, _read_file, "shape")
+    return replace(read_each(files, _read_file, "shape"), layout="points")

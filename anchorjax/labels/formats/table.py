@@ -1,28 +1,28 @@
-"""Tables with one box a row: CSV of any usual layout, with a header or without, and data frames."""
+"""Tables with one box a row: CSV of any usual layout, with a header or without."""
 
-import re
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from anchorjax.base.errors import InputError
-from anchorjax.base.files import HEAD, NotLabelsError, corrupt, read_bytes, utf8
+from anchorjax.base.files import HEAD, NotLabelsError, read_bytes, utf8
 from anchorjax.labels import columns
-from anchorjax.labels.columns import Columns
-from anchorjax.labels.origins import CROWD, DIFFICULT
+from anchorjax.labels.columns import CELL, Columns
+from anchorjax.labels.origins import CROWD, DIFFICULT, IGNORED
 from anchorjax.labels.paths import IMAGE_SUFFIX
-from anchorjax.labels.reading import UNNAMED, WRONG_FIELDS, Reading, corners, is_set, split_by_size
+from anchorjax.labels.reading import UNNAMED, WRONG_FIELDS, Reading, corners, is_set, number, split_by_size
+from anchorjax.labels.text_table import SURPLUS, read_cells
+lazy from anchorjax.labels.box_cells import spread
 
 _SIZE = ("image_width", "image_height")
 _FOOTER = 10  # Totals are looked for in so many last rows.
-_SURPLUS = "surplus"  # The column after the last, which is empty in a sound row.
 
 
 def no_columns(source: str, names: object) -> NotLabelsError:
     """Return the error for a table that has no box columns."""
     wanted = "xmin, ymin, xmax, ymax; or x, y, w, h; or a bare w, h"
-    return NotLabelsError(f"{source} has no box columns ({wanted}): it has {names}")
+    return NotLabelsError(f"{source} has no box columns ({wanted}): it has {names}. {columns.ADVICE}")
 
 
 def _respelled(cells: pl.Series, source: str, separator: str, lines: np.ndarray) -> pl.Series:
@@ -97,21 +97,68 @@ def _image_sizes(values: np.ndarray, boxes: np.ndarray) -> np.ndarray | None:
     return None if repeats.any(axis=1).sum() > len(values) / 2 else values
 
 
+def _require_box_sizes(reading: Reading, found: Columns) -> None:
+    """Raise `InputError` if what was taken for the boxes' width and height behaves like the images'."""
+    boxes, images = reading.boxes[:2000], reading.image_index[:2000]
+    sizes, places = boxes[:, -2:], boxes[:, :-2]
+    if found.layout not in ("xywh", "cxcywh", "wh") or not found.unused or len(boxes) < 4:
+        return
+    one_each = len(np.unique(np.column_stack([images, sizes]), axis=0)) == len(set(images.tolist()))
+    if found.layout == "wh":
+        is_images = one_each and "image" in found.roles and len(set(images.tolist())) < len(boxes)
+    else:
+        is_images = (
+            bool((places <= sizes).all()) and len(np.unique(places, axis=0)) > 3 and len(found.unused) > 1
+        )
+        is_images &= one_each or "image" not in found.roles
+    if is_images:
+        raise InputError(
+            f"{reading.files[0]}: the width and height look like the image's and not the box's, and these "
+            f"columns were not understood: {', '.join(found.unused[:20])}. {columns.ADVICE}"
+        )
+
+
+def _with_points(reading: Reading) -> Reading:
+    """Return a reading of four corners as their bounds. Vertex AI gives only two of an upright box."""
+    points = reading.boxes
+    two = np.isnan(points[:, [2, 3, 6, 7]]).all(axis=1)
+    boxes = np.where(two[:, None], points[:, [0, 1, 4, 5]], corners(points, "points"))
+    if two.all():
+        return replace(reading, boxes=boxes, layout="xyxy")
+    return replace(reading, boxes=boxes, quads=np.where(two[:, None], np.nan, points).reshape(-1, 4, 2))
+
+
+def _skips(frame: pl.DataFrame) -> dict[str, np.ndarray]:
+    skip = {WRONG_FIELDS: _matches(frame, [SURPLUS], r"\S")}
+    for reason, column in ((DIFFICULT, DIFFICULT), (CROWD, CROWD), (IGNORED, "considered")):
+        index, flags = _encode(frame, column, "")
+        skip[reason] = np.array([number(f) == 0 if reason == IGNORED else is_set(f) for f in flags], bool)[
+            index
+        ]
+    return skip
+
+
 @np.errstate(all="ignore")
 def from_columns(frame: pl.DataFrame, found: Columns, source: str, unit: str = "row") -> Reading:
     """Read a frame whose columns are named by their positions in the table that `found` describes."""
     frame = frame.rename({str(index): role for role, index in found.roles.items()})
+    lines = np.arange(len(frame)) + found.skip_lines + 1
+    if found.layout == CELL:
+        frame, found, rows = spread(frame, found, source)
+        lines = lines[rows]
     box = [str(index) for index in found.box]
     sized = list(_SIZE) if set(_SIZE) <= set(frame.columns) else []
-    lines = np.arange(len(frame)) + found.skip_lines + 1
     values = _numbers(frame.select(box + sized), source, found.separator, lines)
     is_box, is_row = _sort_rows(frame, box, values[:, : len(box)])
     if not is_row.all():
         frame, values, lines, is_box = frame.filter(is_row), values[is_row], lines[is_row], is_box[is_row]
 
-    boxes = corners(values[:, : len(box)], found.layout)
+    boxes = values[:, : len(box)]
     image_index, image_names = _encode(frame, "image", source)
-    if (sizes := _image_sizes(values[:, -2:], boxes) if sized else None) is not None:
+    sizes = values[:, -2:] if sized else None
+    if sized and found.layout in ("xyxy", "points"):
+        sizes = _image_sizes(values[:, -2:], corners(boxes, found.layout))
+    if sizes is not None:
         image_index, image_names, sizes = split_by_size(image_index, image_names, sizes)
     if not is_box.all():
         frame, boxes, lines, image_index = (
@@ -120,79 +167,48 @@ def from_columns(frame: pl.DataFrame, found: Columns, source: str, unit: str = "
             lines[is_box],
             image_index[is_box],
         )
-    skip = {WRONG_FIELDS: _matches(frame, [_SURPLUS], r"\S")}
-    for reason in (DIFFICULT, CROWD):
-        index, flags = _encode(frame, reason, "")
-        skip[reason] = np.array([is_set(flag) for flag in flags], bool)[index]
     classes = _encode(frame, "label", UNNAMED)
-    return Reading([source], boxes, lines, image_index, image_names, *classes, sizes, skip, unit=unit)
+    reading = Reading([source], boxes, lines, image_index, image_names, *classes, sizes, _skips(frame))
+    reading.unit, reading.layout = unit, found.layout
+    if "area" in frame.columns:
+        reading.area = frame["area"].cast(pl.Float64, strict=False).to_numpy()
+    if found.guessed and found.roles == {"image": 0, "label": 5}:  # The class may come before the box.
+        reading.may_end_with_box("--columns image,class,{box}")
+    if "image" not in found.roles and found.layout != "wh":
+        reading.notes = [
+            f"No image column was found, so a table's boxes count as one image. {columns.ADVICE}"
+        ]
+    if not sized:
+        _require_box_sizes(reading, found)
+    return _with_points(reading) if found.layout == "points" else reading
 
 
-def _body(data: bytes, found: Columns) -> memoryview:
-    """Return the rows under a table's title and header, spelled as Polars takes them."""
-    separator = found.separator.encode()
-    if b"\n" not in data[:HEAD]:
-        data = data.replace(b"\r", b"\n")
-    if separator == b" ":
-        data = re.sub(rb"(?m)^[ \t]+|(?<=[ \t])[ \t]+", b"", data).replace(b"\t", b" ")
-    elif separator + b' "' in data[:HEAD]:
-        data = data.replace(separator + b' "', separator + b'"')
-    if b"\r\r\n" in data[:HEAD]:  # Python's csv module writes this on Windows.
-        data = data.replace(b"\r\r\n", b"\n\n")
-    start = 0
-    for _ in range(found.skip_lines):
-        start = data.find(b"\n", start) + 1 or len(data)
-    return memoryview(data)[start:]
-
-
-def read(path: str) -> Reading:
-    """Read a text table."""
+def read(path: str, chosen: Columns | None = None) -> Reading:
+    """Read a text table, with the columns that the user has chosen or else those that it shows."""
     data = utf8(read_bytes(path))
     head = data[:HEAD].decode(errors="ignore")
-    found = columns.from_text(head)
+    found = columns.in_text(head, chosen) if chosen else columns.from_text(head)
     if found is None:
-        raise no_columns(path, repr(head.strip().partition("\n")[0][:120]))
-    header = found.separator.join([*map(str, range(found.width)), _SURPLUS])
-    data = b"\n".join([header.encode(), _body(data, found)])
-    # A quote that opens no cell is an inch mark.
-    is_quoted = b'"' in data and (b'\n"' in data or f'{found.separator}"'.encode() in data)
-    try:
-        frame = pl.read_csv(
-            data,
-            separator=found.separator,
-            columns=[*map(str, found.used), _SURPLUS],
-            quote_char='"' if is_quoted else None,
-            infer_schema=False,
-            truncate_ragged_lines=True,
-        )
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise corrupt(path, error) from None
-    return from_columns(frame, found, path, "line")
+        start = repr(head.strip().partition("\n")[0][:120])
+        if chosen:
+            places = ", ".join(str(index + 1) for index in chosen.box)
+            raise NotLabelsError(f"{path} has no row with a box in columns {places}: it starts {start}")
+        raise no_columns(path, start)
+    return from_columns(read_cells(path, data, found), found, path, "line")
 
 
-def read_frame(frame: Any) -> Reading:
-    """Read a pandas or Polars data frame."""
-    if not hasattr(frame, "columns"):
-        raise InputError(f"expected a pandas or Polars data frame; got {type(frame).__name__}")
-    frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
-    names = list(frame.columns)
-    found = columns.from_names(list(map(str, names)))
-    if found is None:
-        raise no_columns("the data frame", names[:30])
+def named(names: list[str], chosen: Columns | None, source: str) -> Columns:
+    """Return the meaning of the columns of a Parquet file or a data frame."""
+    if not (found := chosen or columns.from_names(names)):
+        raise no_columns(source, names[:30])
+    if found.used[-1] >= len(names):
+        raise InputError(f"{source} has {len(names)} columns, and --columns names {found.width}")
+    return found
 
-    def series(index: int) -> pl.Series:
-        if isinstance(frame, pl.DataFrame):
-            return frame.to_series(index)
-        values = frame.iloc[:, index].to_numpy()  # Not `pl.from_pandas`, which needs PyArrow.
-        if values.dtype.kind in "biuf":
-            return pl.Series(values, nan_to_null=True)
-        missing = frame.iloc[:, index].isna().tolist()
-        return pl.Series(
-            [None if gap else str(cell) for cell, gap in zip(values, missing, strict=True)], dtype=pl.String
-        )
 
-    try:
-        used = pl.DataFrame({str(index): series(index) for index in found.used})
-        return from_columns(used, found, "the data frame")
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"the data frame's columns must hold numbers or text: {error}") from None
+def as_cells(column: pl.Series) -> pl.Series:
+    """Return a column of lists or records as text, the way that a CSV holds them, and any other as it is."""
+    if not column.dtype.is_nested():
+        return column
+    text = column.to_frame("_").to_struct().struct.json_encode()
+    return text.str.strip_prefix('{"_":').str.strip_suffix("}").alias(column.name)

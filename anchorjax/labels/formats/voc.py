@@ -10,7 +10,7 @@ from anchorjax.base.files import LARGEST_IMAGE_FILE, corrupt
 from anchorjax.labels.documents import SAFE_XML, read_each, xml_bytes
 from anchorjax.labels.origins import DIFFICULT
 from anchorjax.labels.paths import image_stem, label_stems
-from anchorjax.labels.reading import NO_BOX, Collector, Reading, bounds, is_set, number, turned
+from anchorjax.labels.reading import NO_BOX, Collector, Reading, is_set, number, turned
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -23,14 +23,16 @@ class _Tags(dict[Any, str]):
         return name
 
 
-def _corners(fields: dict[str, Any], tags: _Tags) -> Any:
+def _corners(fields: dict[str, Any], tags: _Tags, into: Collector) -> Any:
     """Return the box of an object's direct children, so that its `<part>` boxes stay out."""
     for shape in ("bndbox", "robndbox", "polygon"):
         if shape in fields:
             values = {tags[child.tag]: child.text for child in fields[shape]}
             if "cx" in values:
-                return turned(*(number(values.get(key)) for key in ("cx", "cy", "w", "h", "angle")))
-            return bounds(list(values.values())) if "x1" in values else map(values.get, _CORNERS)
+                return into.rotated(
+                    turned(*(number(values.get(key)) for key in ("cx", "cy", "w", "h", "angle")))
+                )
+            return into.rotated(list(values.values())) if "x1" in values else map(values.get, _CORNERS)
     return NO_BOX
 
 
@@ -52,7 +54,7 @@ def _read_file(path: str, into: Collector, parsers: dict[str | None, Any], tags:
             label = fields["name"].text if "name" in fields else None
             flag = fields["difficult"].text if "difficult" in fields else "0"
             skip = DIFFICULT if flag != "0" and is_set(flag) else ""
-            into.add_box(image, element.sourceline, label, _corners(fields, tags), skip)  # type: ignore[arg-type]
+            into.add_box(image, element.sourceline, label, _corners(fields, tags, into), skip)  # type: ignore[arg-type]
         elif tag == "size":
             size = {tags[child.tag]: child.text for child in element}
         elif tag == "filename":

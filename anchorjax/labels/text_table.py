@@ -1,0 +1,71 @@
+"""Split a text table into cells, however it was saved."""
+
+import csv
+import re
+
+import polars as pl
+
+from anchorjax.base.files import HEAD, NotLabelsError, corrupt
+from anchorjax.labels.columns import Columns
+
+SURPLUS = "surplus"  # The column after the last, which is empty in a sound row.
+_JSON_HEADER = re.compile(r"region_shape_attributes|\bannotat(ion_id|or)\b")  # VIA's and Label Studio's.
+
+
+def _body(data: bytes, found: Columns) -> memoryview:
+    """Return the rows under a table's title and header, spelled as Polars takes them."""
+    separator = found.separator.encode()
+    if b"\n" not in data[:HEAD]:
+        data = data.replace(b"\r", b"\n")
+    if separator == b" ":
+        data = re.sub(rb"(?m)^[ \t]+|(?<=[ \t])[ \t]+", b"", data).replace(b"\t", b" ")
+    elif separator + b' "' in data[:HEAD] and separator + b' ""' not in data[:HEAD]:  # Those are in a cell.
+        data = data.replace(separator + b' "', separator + b'"')
+    if re.search(rb'" +[\r\n]', data[:HEAD]):
+        data = re.sub(rb'" +(?=[\r\n]|$)', b'"', data)
+    if b"\r\r\n" in data[:HEAD]:  # Python's csv module writes this on Windows.
+        data = data.replace(b"\r\r\n", b"\n\n")
+    start = 0
+    for _ in range(found.skip_lines):
+        start = data.find(b"\n", start) + 1 or len(data)
+    return memoryview(data)[start:]
+
+
+def read_cells(path: str, data: bytes, found: Columns) -> pl.DataFrame:
+    """Return the columns that are used, as text and named by their positions, and `SURPLUS`."""
+    header = found.separator.join([*map(str, range(found.width)), SURPLUS])
+    data = b"\n".join([header.encode(), _body(data, found)])
+    # A quote that opens no cell is an inch mark.
+    is_quoted = b'"' in data and (b'\n"' in data or f'{found.separator}"'.encode() in data)
+    try:
+        return pl.read_csv(
+            data,
+            separator=found.separator,
+            columns=[*map(str, found.used), SURPLUS],
+            quote_char='"' if is_quoted else None,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        )
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise corrupt(path, error) from None
+
+
+def json_rows(path: str, data: bytes) -> tuple[list[bytes], list[int]]:
+    """Return each row of a table with JSON in its cells as one JSON object, and the rows' lines."""
+    head = re.split("\r\n|\r|\n", data[:HEAD].decode(errors="ignore").replace("\0", ""))
+    at = next((at for at, line in enumerate(head) if _JSON_HEADER.search(line)), 0)
+    separator = max(",;\t|", key=head[at].count)
+    header = next(csv.reader([head[at]], delimiter=separator, skipinitialspace=True), [])
+    roles = {re.sub(r"\W", "", name).lower() or "_": index for index, name in enumerate(header)}
+    if len(roles) < 2:
+        raise NotLabelsError(f"{path} is neither JSON nor a table: it starts {head[at][:80]!r}")
+    frame = read_cells(path, data, Columns("", (), roles, len(header), separator, at + 1))
+    frame = frame.select(pl.col(str(index)).str.strip_chars().alias(name) for name, index in roles.items())
+    nested = [each.name for each in frame.head(10_000) if each.str.contains(r'^(\[\s*[{\]]|\{\s*["}])').any()]
+    plain = pl.struct(pl.lit(None).alias("-"), pl.exclude(nested)).struct.json_encode()
+    parts = [plain.str.strip_suffix("}")]
+    for name in nested:
+        is_json = frame[name].str.contains(r"^[\[{]")
+        parts += [pl.lit(f',"{name}":'), pl.when(is_json).then(frame[name]).otherwise(pl.lit("null"))]
+    rows = frame.select(row=pl.concat_str(*parts, pl.lit("}")).cast(pl.Binary))["row"].to_list()
+    return rows, list(range(at + 2, at + 2 + len(rows)))
