@@ -9,6 +9,7 @@ import json
 import os
 import re
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -108,10 +109,11 @@ def extension(name: str) -> str:
 
 def walk(folder: str) -> Iterator[tuple[str, list[str]]]:
     """Yield each folder under `folder` once, in order, with its files' names; nothing hidden is entered."""
-    seen, waiting, links = set(), [folder], list[str]()
+    seen, waiting, links = set(), [(folder, os.path.realpath(folder))], deque[tuple[str, str]]()
     while waiting or links:
-        folder = waiting.pop() if waiting else links.pop(0)  # A real folder goes before a link to it.
-        real = os.path.realpath(folder)
+        folder, real = (
+            waiting.pop() if waiting else links.popleft()
+        )  # A real folder goes before a link to it.
         if real in seen:
             continue
         seen.add(real)
@@ -125,13 +127,13 @@ def walk(folder: str) -> Iterator[tuple[str, list[str]]]:
         names += [entry.name for entry in others if os.path.isfile(entry)]
         below = [entry for entry in others if entry.name not in _CLUTTER and os.path.isdir(entry)]
         below.sort(key=lambda entry: entry.name)
-        waiting += [entry.path for entry in reversed(below) if not entry.is_symlink()]
-        # A link to a folder above would bring in everything that lies beside this one.
-        links += [
-            entry.path
-            for entry in below
-            if entry.is_symlink() and not real.startswith(os.path.join(os.path.realpath(entry), ""))
+        # Only a link's real path is looked up, since that takes a call for each folder above it.
+        waiting += [
+            (each.path, os.path.join(real, each.name)) for each in below[::-1] if not each.is_symlink()
         ]
+        targets = [(entry.path, os.path.realpath(entry)) for entry in below if entry.is_symlink()]
+        # A link to a folder above would bring in everything that lies beside this one.
+        links += [(path, target) for path, target in targets if not real.startswith(os.path.join(target, ""))]
         yield folder, sorted([name for name in names if name[0] != "."])
 
 

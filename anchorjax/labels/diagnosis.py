@@ -28,7 +28,7 @@ class Diagnosis:
         quantiles: `QUANTILES` of the width, the height, and the aspect ratio (width / height).
         shares: The share of boxes in each of `SCALES`; empty if the unit is not pixels.
         classes: The number of boxes of each class that has any, the commonest first.
-        image_sizes: The number of images of each (width, height), the commonest first.
+        image_sizes: (S, 3) each width and height with its number of images, the commonest first.
         unknown_sizes: The number of images whose size is unknown.
         findings: The rows of the boxes that count but look wrong, by kind.
     """
@@ -40,7 +40,7 @@ class Diagnosis:
     quantiles: dict[str, dict[str, float]]
     shares: dict[str, float]
     classes: dict[str, int]
-    image_sizes: dict[tuple[float, float], int]
+    image_sizes: np.ndarray
     unknown_sizes: int
     findings: dict[str, np.ndarray]
 
@@ -91,6 +91,8 @@ def diagnose(data: Dataset, resize: Resize) -> Diagnosis:
     for name, count in zip(data.class_names, np.bincount(data.class_index).tolist(), strict=False):
         classes[name] += count
     known = data.image_size_wh[~np.isnan(data.image_size_wh[:, 0])]
+    sizes, first, images = np.unique(known @ [1, 1j], return_index=True, return_counts=True)
+    order = np.lexsort((first, -images))
     return Diagnosis(
         data=data,
         resize=resize,
@@ -102,7 +104,7 @@ def diagnose(data: Dataset, resize: Resize) -> Diagnosis:
         },
         shares={} if unit == "normalised" else dict(zip(SCALES, shares, strict=True)),
         classes=dict((+classes).most_common()),
-        image_sizes=dict(Counter(zip(*known.T.tolist(), strict=True)).most_common()),
+        image_sizes=np.column_stack([sizes.real, sizes.imag, images])[order],
         unknown_sizes=len(data.image_names) - len(known),
         findings={
             "outliers": rows[_outliers(sides, np.array([quantiles["25%"], quantiles["75%"]])[..., None])],

@@ -81,6 +81,8 @@ class Finder:
 
     def descend(self, base: str, parts: Sequence[str]) -> str | None:
         """Return the path that `parts` lead to from `base`, if it is there."""
+        if os.path.exists(whole := os.path.join(base, os.sep.join(parts)) if parts else base):
+            return whole
         for part in parts:
             if not os.path.lexists(os.path.join(base, part)):
                 part = self.listing(base).get(fold(part), "")
@@ -94,7 +96,8 @@ class Finder:
         whole = os.path.abspath(os.path.join(base, *parts)).split(os.sep)
         last = max((index for index, part in enumerate(whole) if part.lower() in old), default=0)
         for name in new if last else ():
-            if found := self.descend(whole[0] + os.sep, [*whole[1:last], name, *whole[last + 1 :]]):
+            above = self.descend(whole[0] + os.sep, whole[1:last])
+            if found := above and self.descend(above, [name, *whole[last + 1 :]]):
                 yield found if os.path.isabs(base) else os.path.relpath(found)
 
 

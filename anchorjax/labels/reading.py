@@ -240,13 +240,10 @@ def split_by_size(
     sizes[image_index[given]] = row_sizes[given]
     differs = row_sizes != sizes.take(image_index, axis=0)
     other = given & (differs[:, 0] | differs[:, 1])
-    more, index = np.unique(
-        np.column_stack([image_index[other], row_sizes[other]]), axis=0, return_inverse=True
-    )
+    size_index = np.unique(row_sizes[other] @ [1, 1j], return_inverse=True)[1]  # Whole rows sort slowly.
+    keys = image_index[other] * len(size_index) + size_index
+    _, first, index = np.unique(keys, return_index=True, return_inverse=True)
+    more = [names[image] for image in image_index[other][first].tolist()]
     image_index = image_index.copy()
-    image_index[other] = len(names) + index.ravel()
-    return (
-        image_index,
-        [*names, *(names[int(image)] for image in more[:, 0])],
-        np.vstack([sizes, more[:, 1:]]),
-    )
+    image_index[other] = len(names) + index
+    return image_index, [*names, *more], np.vstack([sizes, row_sizes[other][first]])

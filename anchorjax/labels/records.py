@@ -18,7 +18,7 @@ from anchorjax.labels.paths import label_stems
 from anchorjax.labels.reading import NO_BOX, UNNAMED, Reading, bounds, corners, encode, numbers, split_by_size
 lazy from anchorjax.labels.text_table import json_rows
 
-_BATCH = 64  # Records are decoded a few at a time, so that memory and the cycle collector's work stay small.
+_BATCH = 128  # Records are decoded a few at a time, so that memory and the cycle collector's work stay small.
 _WRONG_SHAPE = (TypeError, AttributeError, LookupError, ValueError, ArithmeticError)
 _Container = list[msgspec.Raw] | dict[str, msgspec.Raw]
 
@@ -106,10 +106,14 @@ def _text(value: Any) -> str:
 
 
 def _texts(values: Sequence[Any]) -> Sequence[str]:
-    """Return `_text` of each value, quickly where they are text or numbers, alone or in lists."""
+    """Return `_text` of each value, quickly where they are text or numbers, alone or the first of several."""
     kinds = set(map(type, values))
     if kinds == {list} and all(values):
         return _texts([value[0] for value in values])
+    if kinds == {dict} and all(values):
+        firsts = list(map(next, map(iter, map(dict.values, values))))
+        if set(map(type, firsts)) == {str}:
+            return _texts(firsts)
     if kinds <= {str, int}:
         return list(map({value: _text(value) for value in set(values)}.get, values))  # type: ignore[arg-type]
     return list(map(_text, values))

@@ -61,11 +61,12 @@ def json_rows(path: str, data: bytes) -> tuple[list[bytes], list[int]]:
         raise NotLabelsError(f"{path} is neither JSON nor a table: it starts {head[at][:80]!r}")
     frame = read_cells(path, data, Columns("", (), roles, len(header), separator, at + 1))
     frame = frame.select(pl.col(str(index)).str.strip_chars().alias(name) for name, index in roles.items())
-    nested = [each.name for each in frame.head(10_000) if each.str.contains(r'^(\[\s*[{\]]|\{\s*["}])').any()]
-    plain = pl.struct(pl.lit(None).alias("-"), pl.exclude(nested)).struct.json_encode()
-    parts = [plain.str.strip_suffix("}")]
+    nested = [each.name for each in frame.head(2000) if each.str.contains(r'^(\[\s*[{\]]|\{\s*["}])').any()]
+    parts = [
+        pl.struct(pl.lit(None).alias("-"), pl.exclude(nested)).struct.json_encode().str.strip_suffix("}")
+    ]
     for name in nested:
-        is_json = frame[name].str.contains(r"^[\[{]")
+        is_json = frame[name].str.starts_with("{") | frame[name].str.starts_with("[")
         parts += [pl.lit(f',"{name}":'), pl.when(is_json).then(frame[name]).otherwise(pl.lit("null"))]
     rows = frame.select(row=pl.concat_str(*parts, pl.lit("}")).cast(pl.Binary))["row"].to_list()
     return rows, list(range(at + 2, at + 2 + len(rows)))

@@ -1,7 +1,6 @@
 """A diagnosis of labels, as text, as a page and as JSON. Nothing here imports JAX."""
 
 from collections.abc import Iterable
-from itertools import islice
 
 import numpy as np
 
@@ -42,7 +41,9 @@ def inspection_record(found: Diagnosis) -> dict[str, object]:
         "malformed": data.skipped.malformed,
         "deselected": data.deselected,
         "classes": found.classes,
-        "image_sizes": [{"size": size, "images": images} for size, images in found.image_sizes.items()],
+        "image_sizes": [
+            {"size": size, "images": int(images)} for *size, images in found.image_sizes.tolist()
+        ],
         "unknown_image_sizes": found.unknown_sizes,
         "resize": {"rule": found.resize.rule, "size": found.resize.size_wh},
         "sizes": {"unit": found.unit, "boxes": found.measured, **found.quantiles, "shares": found.shares},
@@ -78,11 +79,11 @@ def _sizes(found: Diagnosis) -> Section:
     return Section(title, [[["", *QUANTILES], *rows], *([note] if shares else [])])
 
 
-def _ranking(counted: str, counts: dict[str, int], most: int) -> Rows:
-    total = sum(counts.values())
-    rows = list(islice(counts.items(), most))
+def _ranking(counted: str, names: Iterable[str], counts: list[int], most: int) -> Rows:
+    total = sum(counts)
+    rows = list(zip(names, counts[:most], strict=False))
     if len(counts) > most:
-        rows.append((f"{len(counts) - most:,} more", total - sum(number for _, number in rows)))
+        rows.append((f"{len(counts) - most:,} more", sum(counts[most:])))
     return [
         ["", counted, "share"],
         *([name, f"{number:,}", f"{number / total:.1%}"] for name, number in rows),
@@ -91,13 +92,14 @@ def _ranking(counted: str, counts: dict[str, int], most: int) -> Rows:
 
 def summary(found: Diagnosis) -> list[Section]:
     """Return the boxes' sizes, the classes and the image sizes."""
-    sizes = {"unknown": found.unknown_sizes} if found.unknown_sizes else {}
-    advice = ["Put the images beside the labels, or give --image-size WxH."] if sizes else []
-    sizes |= {f"{width:g}x{height:g}": images for (width, height), images in found.image_sizes.items()}
+    unknown = [found.unknown_sizes] if found.unknown_sizes else []
+    advice = ["Put the images beside the labels, or give --image-size WxH."] if unknown else []
+    sizes = ["unknown"] * len(unknown) + [f"{w:g}x{h:g}" for w, h, _ in found.image_sizes[:_MOST_SIZES]]
+    images = unknown + found.image_sizes[:, 2].astype(int).tolist()
     return [
         _sizes(found),
-        Section("Classes", [_ranking("boxes", found.classes, _MOST_CLASSES)]),
-        Section("Image sizes", [_ranking("images", sizes, _MOST_SIZES), *advice]),
+        Section("Classes", [_ranking("boxes", found.classes, list(found.classes.values()), _MOST_CLASSES)]),
+        Section("Image sizes", [_ranking("images", sizes, images, _MOST_SIZES), *advice]),
     ]
 
 

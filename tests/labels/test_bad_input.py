@@ -6,6 +6,7 @@ import pytest
 from anchorjax import InputError
 from anchorjax.base import files
 from anchorjax.labels import load
+from experiments.label_writers import WRITERS, generate
 from tests.labels.pieces import HEADER, ROW, bndbox, picture, voc
 
 TABLE = (HEADER + "a.jpg,640,480,cat,10,20,40,80\n" * 50).encode()
@@ -78,3 +79,15 @@ def test_size_limits(tree, monkeypatch):
     monkeypatch.setattr(files, "LARGEST_IMAGE_FILE", 1 << 20)
     with pytest.raises(InputError, match="200 times its own size"):
         load(root / "b.csv.gz")
+
+
+def test_a_damaged_parquet_file_prints_nothing_of_rusts(tmp_path, capfd):
+    path = WRITERS["parquet"](tmp_path, generate(3, 9))
+    clean, messages = path.read_bytes(), set()
+    for at in range(4, len(clean), 37):
+        path.write_bytes(clean[:at] + b"\x7e" + clean[at + 1 :])
+        try:
+            load(path)
+        except InputError as error:
+            messages.add(str(error))
+    assert messages and "panic" not in f"{messages}{capfd.readouterr().err}".lower()

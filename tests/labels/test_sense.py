@@ -30,14 +30,15 @@ FEED = {
 }
 UNITS = {"pixels": np.ones(4), "normalised": 1 / SIZE, "percent": 100 / SIZE}
 OWN = {
-    ("xyxy", "pixels"): "voc cvat kitti tensorflow-csv retinanet-csv parquet keras-yolo3 text-rows bdd100k",
+    ("xyxy", "pixels"): "voc cvat kitti tensorflow-csv retinanet-csv parquet keras-yolo3 text-rows bdd100k "
+    "supervisely",
     ("xywh", "pixels"): "coco visdrone mot wider-face makesense list-cell dict-cell via via-csv vott "
     "vott-export edge-impulse hugging-face sagemaker",
     ("cxcywh", "pixels"): "createml",
     ("xyxy", "normalised"): "open-images vertex-csv vertex-jsonl",
     ("cxcywh", "normalised"): "yolo yolo-lines ultralytics-ndjson",
     ("xywh", "percent"): "label-studio label-studio-min label-studio-csv",
-    ("points", "pixels"): "labelme supervisely dota",
+    ("points", "pixels"): "labelme dota",
 }
 RULES = {name: rule for rule, names in OWN.items() for name in names.split()}
 

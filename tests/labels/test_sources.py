@@ -1,5 +1,6 @@
 """Yaml, `.data` and list files, folders, splits, several paths, and image sizes."""
 
+import os
 import unicodedata
 
 import numpy as np
@@ -147,3 +148,28 @@ def test_sizes_come_from_labels_then_headers_then_the_option(tree):
     data = load(tree(files), image_size="9x8")
     assert data.image_size_wh.tolist() == [[77, 77], [40_000, 40_000], [9, 8]]
     assert "c.jpg" in data.notes[0]
+
+
+def test_predictions_are_left_out_of_a_folder_unless_they_are_all_that_it_has(tree):
+    root = tree({"labels/a.txt": ROW, "runs/detect/exp/labels/a.txt": OTHER_ROW * 2})
+    data = load(root)
+    assert len(data) == 1 and data.notes[0].endswith(str(root / "runs"))
+    assert (len(load(root / "runs")), load(root / "runs").notes) == (2, ())
+
+
+def test_listed_images_without_labels_are_counted(tree):
+    root = tree({"a.txt": ROW, "train.txt": "a.jpg\nb.jpg\nc.jpg\n", "obj.data": "train = train.txt"})
+    for name in ("train.txt", "obj.data"):
+        assert "2 of the 3 images" in load(root / name).notes[0]
+
+
+def test_a_split_may_be_a_file_of_boxes(tree):
+    files = {"train.txt": "a.jpg 1,2,31,42,0\n", "val.csv": f"{HEADER}b.jpg,64,48,cat,0,0,4,5\n"}
+    data = load(tree(files | {"obj.data": "train = train.txt\nvalid = val.csv"}) / "obj.data")
+    assert (data.wh.tolist(), data.validation().wh.tolist()) == ([[30, 40]], [[4, 5]])
+
+
+def test_deep_folders_take_a_few_calls_each(tree, monkeypatch):
+    root, calls, lstat = tree({"d/" * 100 + "a.txt": ROW}), [], os.lstat
+    monkeypatch.setattr(os, "lstat", lambda *args, **options: calls.append(1) or lstat(*args, **options))
+    assert len(load(root)) == 1 and len(calls) < 500

@@ -6,7 +6,7 @@ import pytest
 
 from anchorjax import InputError
 from anchorjax.labels import Dataset, load
-from tests.labels.pieces import HEADER, places
+from tests.labels.pieces import HEADER, picture, places
 
 BOX = "a.jpg,640,480,cat,10,20,40,80\n"
 
@@ -140,3 +140,101 @@ def test_arrays(make):
 def test_bad_arrays(boxes, options, message):
     with pytest.raises(InputError, match=message):
         Dataset.from_arrays(boxes, **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a.jpg,7,10,20,30,60\n",
+        "pic,n,c1,c2,c3,c4\na.jpg,7,10,20,30,60\n",
+        "0,1,2,3,4,5\na.jpg,7,10,20,30,60\n",
+        "Batch 7\n\nimage;n;xmin;ymin;xmax;ymax;more\na.jpg;7;10,0;20;30;60;text\n",
+        "a.jpg  7 10 20 30 60 0.9\n",
+    ],
+)
+def test_columns_name_any_table(text, tree):
+    root = tree({"t.txt": text})
+    for data in (load(root / "t.txt", columns="image,-,x,y,w,h"), load(root, columns=["Image", *"-xywh"])):
+        assert (data.image_names, data.boxes_xyxy.tolist()) == (("a.jpg",), [[10, 20, 40, 80]])
+
+
+def test_columns_name_the_rows_of_a_file_for_each_image(tree):
+    files = {
+        "labels/a.txt": "10 20 30 60 1\n",
+        "labels/b.txt": "1 2 3 4 0\n",
+        "labels/classes.txt": "ant\nbee",
+    }
+    root = tree(files | {"images/b.jpg": picture(50, 40), "data.yaml": "train: images\nnames: [ant, bee]"})
+    for path in (root, root / "data.yaml", sorted((root / "labels").iterdir())[:2]):
+        data = load(path, columns="x,y,w,h,class")
+        assert (data.wh.tolist(), data.image_size_wh[1].tolist()) == ([[30, 60], [3, 4]], [50, 40])
+        assert [data.class_names[index] for index in data.class_index] == ["bee", "ant"]
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "message"),
+    [
+        ("t.csv", "image,x,y,w", "names no whole box"),
+        ("t.csv", "imgae,x,y,w,h", "cannot use 'imgae'"),
+        ("t.csv", "-,-,-,-,-,-,-,x,y,w,h", "no row with a box in columns 8, 9, 10, 11"),
+        ("t.json", "x,y,w,h", "is for tables and text rows"),
+    ],
+)
+def test_bad_columns(name, columns, message, tree):
+    with pytest.raises(InputError, match=message):
+        load(tree({"t.csv": BOX, "t.json": '{"annotations": []}'}) / name, columns=columns)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "[[200, 100, 30, 60], [5.0, 90, 7, 8]]",
+        "200 100 30 60;5 90 7 8",
+        "[(np.float32(200.0), 100, 30, 60), (5, 90, 7, 8)]",
+        "[{'x': 200, 'y': 100, 'w': 30, 'h': 60}, {'h': 8, 'w': 7, 'x': 5, 'y': 90}]",
+    ],
+)
+def test_boxes_in_one_cell(cell, table):
+    data = table(f"image,boxes,labels\na.jpg,\"{cell}\",\"['ant', 'bee']\"\nb.jpg,[],[]\nc.jpg,,\n")
+    assert (data.wh.tolist(), data.class_names) == ([[30, 60], [7, 8]], ("ant", "bee"))
+    assert (len(data.image_names), len(data.skipped)) == (3, 0) and data.locate(1).endswith("line 2")
+
+
+def test_a_cell_does_not_say_what_its_numbers_mean(table, tmp_path):
+    with pytest.raises(InputError, match=r"does not say.*--box-format xyxy.*--box-format xywh"):
+        table('image,bbox\na.jpg,"[10, 20, 40, 80]"\n')
+    data = table('image,w,h,bbox\na.jpg,45,90,"[10, 20, 40, 80]"\na.jpg,45,90,"[1, 2, 3]"\n')
+    assert (data.wh.tolist(), places(data)) == ([[30, 60]], [("missing or not a number", 3)])
+    columns = {"image": ["a"], "bbox": [[10, 20, 40, 80]]}
+    pl.DataFrame(columns).write_parquet(tmp_path / "t.parquet")
+    for source in (pd.DataFrame(columns), pl.DataFrame(columns), tmp_path / "t.parquet"):
+        assert load(source, box_format="xywh").wh.tolist() == [[40, 80]]
+
+
+def test_an_images_size_is_not_taken_for_a_boxs(table):
+    rows = "".join(f"{at // 2}.jpg,640,480,{at * 50},{at * 20},30,60\n" for at in range(6))
+    assert table(f"image,width,height,x,y,bw,bh\n{rows}").wh.tolist() == [[30, 60]] * 6
+    for header in ("image,width,height,x,y,dx,dy", "image,w,h,a,b,c,d"):
+        with pytest.raises(InputError, match=r"look like the image's.*not understood: .*--columns"):
+            table(f"{header}\n{rows}")
+
+
+def test_the_image_column_is_found_by_its_cells_or_its_lack_is_noted(table):
+    data = table("scan,x,y,w,h\na.png,1,2,3,4\nb.png,1,2,3,4\n")
+    assert (data.image_names, data.notes) == (("a.png", "b.png"), ())
+    assert "No image column" in table("scan,x,y,w,h\na,1,2,3,4\n").notes[0]
+
+
+def test_masked_rows_are_left_out_on_purpose():
+    boxes = np.ma.masked_equal([[0, 0, 4, 5], [0, 0, 99, 5]], 99)
+    for data in (load(boxes), Dataset.from_arrays(boxes[:, 2:])):
+        assert (data.wh.tolist(), places(data), data.is_well_formed) == ([[4, 5]], [("masked", 1)], True)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+def test_a_frames_column_names_count_wherever_it_is_given(make):
+    frame = make({"h": [60], "w": [30]})
+    assert load(frame).wh.tolist() == Dataset.from_arrays(frame).wh.tolist() == [[30, 60]]
+    assert (
+        load(frame, columns="w,h").wh.tolist() == load(make(np.array([[60, 30]]))).wh.tolist() == [[60, 30]]
+    )

@@ -98,3 +98,19 @@ def test_lines_may_have_blanks_in_paths_no_box_and_bad_groups(tree):
 def test_lines_with_semicolons_and_decimal_commas(tree):
     data = load(tree({"train.txt": "a.jpg 0;0,5;0,5;0,25;0,5 1;0,5;0,5;0,5;1\n"}))
     assert (data.format, data.wh.tolist()) == ("yolo-lines", [[0.25, 0.5], [0.5, 1]])
+
+
+def test_keypoints_around_their_box_are_poses_or_are_asked_about(tree):
+    rng = np.random.default_rng(0)
+
+    def folder(size):
+        centre = rng.uniform(0.3, 0.7, (40, 2))
+        points = centre[:, None] + 0.7 * size * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+        rows = np.hstack([centre, np.full((40, 2), size), points.reshape(40, -1)])
+        return tree({"a.txt": "".join(f"0 {' '.join(map(str, row))}\n" for row in rows)})
+
+    np.testing.assert_allclose(load(folder(0.1)).wh, 0.1)
+    with pytest.raises(InputError, match=r"line 1: rows of 13 numbers could be poses or polygons.*kpt_shape"):
+        load(root := folder(0.28))
+    np.testing.assert_allclose(load(root, columns="class,cx,cy,w,h").wh, 0.28)
+    assert (load(root, box_format="points").wh > 0.39).all()

@@ -72,20 +72,32 @@ def _supervisely_shape(shape: Any, *_: float) -> Outline:
     return Outline(_flat(shape["points"]["exterior"]) if kind in ("rectangle", "polygon") else ())
 
 
+def _with_corners(image: Any) -> Any:
+    """Return an image with the two points of each rectangle as its box."""
+    for shape in image.get("objects", ()):
+        if shape.get("geometryType") == "rectangle" and len(points := shape["points"]["exterior"]) == 2:
+            shape["box"] = points[0] + points[1]
+    return image
+
+
 supervisely = Export(
-    size=("size.width", "size.height"), objects="objects", label="classTitle", outline=_supervisely_shape
+    adapt=_with_corners,
+    size=("size.width", "size.height"),
+    objects="objects",
+    label="classTitle",
+    box="box",
+    outline=_supervisely_shape,
+    layout="xyxy",
 )
 
 
 def _via_image(record: Any) -> Any:
     """Return an image of VIA's JSON, whose regions version 1 keeps by number, or a row of its CSV."""
     if "value" not in record:
-        shape = record.get("region_shape_attributes")
-        record["shape_attributes"] = shape
-        return {
-            "filename": record["filename"] if shape is not None else None,
-            "regions": [record] if shape else None,
-        }
+        if (shape := record.get("region_shape_attributes")) is None:
+            return None  # A row of totals, or a note under the table.
+        region = {"shape_attributes": shape, "region_attributes": record.get("region_attributes")}
+        return {"filename": record["filename"], "regions": [region] if shape else []}
     image = record["value"]
     return image | {"regions": list(regions.values())} if type(regions := image["regions"]) is dict else image
 

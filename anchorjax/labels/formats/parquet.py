@@ -40,5 +40,7 @@ def read(path: str, chosen: Columns | None = None) -> Reading:
             raise InputError(f"{path} has more rows than the limit of {MOST_ROWS:,}")
         frame = table.select(pl.nth(index).alias(str(index)) for index in found.used).collect()
         return from_columns(pl.DataFrame(list(map(as_cells, frame))), found, path)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except pl.exceptions.PanicException:
+        raise InputError(f"{path} is truncated or corrupt: its data does not match its index") from None
+    except (pl.exceptions.PolarsError, OSError) as error:
         raise corrupt(path, error) from None
