@@ -1,22 +1,26 @@
 """Time the label readers on generated sets: against the usual readers, and at ten times the size.
 
-Run `python -m experiments.label_speed [yolo] [coco] [scaling]`. `coco` needs pycocotools (`make peers`).
+Run `python -m experiments.label_speed [yolo] [coco] [scaling] [growth]`. `coco` needs pycocotools.
 Every rival runs in a fresh process, and its time includes its imports other than NumPy.
 """
 
 import argparse
 import json
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from functools import partial
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from anchorjax.base.resize import Resize
 from anchorjax.labels import load
-from experiments.label_writers import WRITERS, generate, write_pictures
-from experiments.measure import machine, print_table, timed
+from anchorjax.labels.diagnosis import diagnose
+from anchorjax.report.inspection import inspection_text
+from experiments.label_writers import WRITERS, Image, generate, write_pictures
+from experiments.measure import machine, print_table
 
 IMAGES, BOXES = 120_000, 860_000  # As in COCO's training set.
 
@@ -84,23 +88,58 @@ def coco(folder: Path) -> None:
     _race(f"COCO JSON, {path.stat().st_size / 1e6:.0f} MB", path, {"pycocotools": (PYCOCOTOOLS, 1)})
 
 
+def _cpu_times(paths: list[Path], work: Callable[[Path], object] = load) -> list[float]:
+    """Return the least CPU seconds of five warm runs on each path. The paths take turns."""
+
+    def seconds(path: Path) -> float:
+        start = time.process_time()
+        work(path)
+        return time.process_time() - start
+
+    return list(map(min, zip(*[list(map(seconds, paths)) for _ in range(6)][1:], strict=True)))
+
+
 def scaling(folder: Path) -> None:
-    """Time every reader, warm, at a usual size and at ten times that."""
+    """Time every reader at a usual size and at ten times that, beside COCO's reader or LabelMe's."""
     sets = generate(2_000, 14_000), generate(20_000, 140_000)
+    usual = {name: WRITERS[name](folder / f"usual-{name}", sets[1]) for name in ("coco", "labelme")}
 
     def rows() -> Iterator[list[str]]:
         for name, write in WRITERS.items():
-            paths = [write(folder / f"{name}-{len(images)}", images) for images in sets]
-            rounds = [[timed(partial(load, path))[0] for path in paths] for _ in range(6)][1:]
-            usual, large = map(statistics.median, zip(*rounds, strict=True))
-            yield [name, f"{usual * 1000:.0f}", f"{large * 1000:.0f}", f"{large / usual:.1f}×"]
+            paths = [write(folder / name / str(len(images)), images) for images in sets]
+            other = "labelme" if paths[0].is_dir() else "coco"
+            small, large, beside = _cpu_times([*paths, usual[other]])
+            shutil.rmtree(folder / name)
+            yield [name, f"{large * 1000:.0f}", f"{large / small:.1f}×", f"{large / beside:.1f}× {other}"]
 
-    print_table(["Format", "2,000 images, 14,000 boxes (ms)", "Ten times that (ms)", "Growth"], rows())
+    print_table(["Format", "140,000 boxes (CPU ms)", "Growth from 14,000", "Beside"], rows())
+
+
+def growth(folder: Path) -> None:
+    """Time `inspect`'s work on ten times the depth of folders, and ten times the number of image sizes."""
+
+    def deep(depth: int) -> Path:
+        WRITERS["yolo"](folder / f"deep-{depth}" / ("d/" * depth), generate(1, 7))
+        return folder / f"deep-{depth}"
+
+    def sized(count: int) -> Path:
+        images = [
+            Image(str(at), 300 + at % 1000, 300 + at // 1000, [(0, 1, 2, 200, 150)]) for at in range(count)
+        ]
+        return WRITERS["tensorflow-csv"](folder / f"sizes-{count}", images)
+
+    def inspect(path: Path) -> str:
+        return inspection_text(diagnose(load(path), Resize("letterbox", (640, 640))))
+
+    cases = {"80 folders deep": [deep(80), deep(800)], "20,000 image sizes": [sized(20_000), sized(200_000)]}
+    times = {name: _cpu_times(paths, inspect) for name, paths in cases.items()}
+    rows = ([name, f"{small * 1000:.0f}", f"{large / small:.1f}×"] for name, (small, large) in times.items())
+    print_table(["Input", "CPU ms", "Ten times that"], rows)
 
 
 def main() -> None:
     """Run the parts that the command line names, or all."""
-    parts = {part.__name__: part for part in (yolo, coco, scaling)}
+    parts = {part.__name__: part for part in (yolo, coco, scaling, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     names = parser.parse_args().parts or list(parts)

@@ -12,6 +12,7 @@ from anchorjax.labels.reading import UNSTATED
 
 _BOX = "box"
 _ROW = "row"
+_EMPTY = r"(?i)^\W*(no.?box(es)?|none|null|nan)?\W*$"
 _BROKEN = "nan"  # What marks a row as meant for a box, though none can be read.
 
 
@@ -68,5 +69,8 @@ def spread(frame: pl.DataFrame, found: Columns, source: str) -> tuple[pl.DataFra
     else:
         (frame, sides), layout = _from_lists(frame, cell), UNSTATED
     box = tuple(range(found.width, found.width + len(sides)))
+    # Other text in a cell is no box. It stays, so that it is reported if its row names an image.
+    text = cell.str.replace(_EMPTY, "").replace("", None).gather(frame[_ROW])
+    sides[0] = pl.when(pl.col(_BOX).is_null()).then(text).otherwise(sides[0])
     frame = frame.with_columns(side.alias(str(at)) for at, side in zip(box, sides, strict=True))
-    return frame, replace(found, layout=layout, box=box, separator=","), frame[_ROW].to_numpy()
+    return frame, replace(found, layout=layout, box=box), frame[_ROW].to_numpy()

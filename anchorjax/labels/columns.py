@@ -51,8 +51,8 @@ _KNOWN_ROWS = {
     "[it]9999[it9]-*|i-----": "image,x1,y1,x2,y2,class",  # keras-retinanet
     "[t9]9999i99-*": "class,x,y,w,h,image,image_width,image_height",  # makesense
     "i9999t99-*": "image,x1,y1,x2,y2,class,image_width,image_height",  # SKU-110K
-    "[t-]i[t9]99(99|--)99(99|--|$)-*": "-,image,class,x1,y1,x2,y2,x3,y3,x4,y4",  # Vertex AI
-    "i[t9]99(99|--)99(99|--|$)-*": "image,class,x1,y1,x2,y2,x3,y3,x4,y4",
+    "[t-]i[t9-]99(99|--)99(99|--|$)-*": "-,image,class,x1,y1,x2,y2,x3,y3,x4,y4",  # Vertex AI
+    "i[t9-]99(99|--)99(99|--|$)-*": "image,class,x1,y1,x2,y2,x3,y3,x4,y4",
     "[t-]i[t9]9999-*": "-,image,class,x1,y1,x2,y2",
 }
 _SEPARATORS = ",;\t| "
@@ -161,7 +161,7 @@ _KNOWN = {
 
 
 def _kind(field: str) -> str:
-    if isnan(number(field)):
+    if isnan(number(field.replace("\xa0", "").replace("\u202f", ""))):
         return "-" if not field.strip() else "i" if re.search(r"\.[a-zA-Z]|://", field) else "t"
     return "9"
 
@@ -190,7 +190,7 @@ def _with_header(lines: dict[int, str]) -> Columns | None:
     headers = (
         replace(found, separator=separator, skip_lines=index + 1)
         for index, line in lines.items()
-        if not re.match(r"[\d\s.,;-]*$", line)
+        if not re.search(r'^[\d\s.,;-]*$|\w":', line)  # Neither numbers nor JSON.
         for separator in _SEPARATORS
         if separator in line and (found := from_names(_fields(line, separator)))
     )

@@ -72,7 +72,7 @@ FORMATS = {
     "vertex-jsonl": _export("vertex_jsonl", r'"imageGcsUri"\s*:', *_LINES),
     "ultralytics-ndjson": _export(
         "ultralytics_ndjson",
-        r'\A[^\r\n]*"type"\s*:\s*"(dataset|image)".*"file"\s*:',
+        r'\A[\s\[{]*+[^\r\n]*"type"\s*:\s*"(dataset|image)".*"file"\s*:',
         *_LINES,
     ),
     "hugging-face": _export("hugging_face", r'\A(?=.*"objects"\s*:\s*[\[{]).*"bbox(es)?"\s*:\s*\[', *_LINES),
@@ -154,7 +154,9 @@ def _row_format(line: str) -> str | None:
     """Return the format whose rows, in a file for one image, look like this line."""
     fields = plain_rows(line.encode()).replace(b";", b" ").decode().split()
     kinds = "".join("9" if re.fullmatch(_NUMBER, field) else "t" for field in fields)
-    if not fields or re.search(rf"{IMAGE_SUFFIX}|:$", fields[0], re.IGNORECASE):
+    if not fields or re.search(
+        rf"{IMAGE_SUFFIX}|:$", " ".join(fields[: max(kinds.find("9"), 1)]), re.IGNORECASE
+    ):
         return None
     if re.fullmatch("t+9{14,15}", kinds):
         return "kitti"
@@ -236,7 +238,7 @@ def recognise(path: str) -> str | None:
         return root and ("cvat" if root[1] else "voc")
     if _JSON.match(text):
         return _json_format(text)
-    if "region_shape_attributes" in text[:4000]:
+    if re.search("(?i)region.shape.attributes", text[:4000]):
         return "via"
     if re.search(r'""(original_width|rectanglelabels)""', text):
         return "label-studio"

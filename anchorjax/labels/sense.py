@@ -92,11 +92,11 @@ def _are_percentages(numbers: np.ndarray, boxes: np.ndarray, sizes: np.ndarray) 
     if numbers.max() > 100.5 or reach.min() <= 50:
         return False
     if np.isnan(sizes).all():
-        return bool(fractions and reach.min() > 90 and _positions(boxes) >= 12)
+        return bool(fractions and reach.max() > 90 and _positions(boxes) >= 12)
     return bool(np.nanmedian(sizes.max(axis=1)) > 125 and _positions(boxes) >= (4 if fractions else 12))
 
 
-def _are_corners(numbers: np.ndarray) -> bool:
+def _are_corners(numbers: np.ndarray, most_chance: float) -> bool:
     """Tell whether the last two numbers exceed the first two more often than chance explains.
 
     Large objects do that too, but they also do it across the axes, which gives the chance.
@@ -104,7 +104,7 @@ def _are_corners(numbers: np.ndarray) -> bool:
     x, y, width, height = numbers.T
     chance = (((width > y) & (height > x)).sum() + 1) / (len(x) + 2)
     always = ((width >= x) & (height >= y)).mean() >= 0.98
-    return bool(always and chance < 0.8 and chance ** _positions(numbers) < 1e-3)
+    return bool(always and chance < most_chance and chance ** _positions(numbers) < 1e-3)
 
 
 def _pattern(way: Way, numbers: np.ndarray, boxes: np.ndarray, limits: np.ndarray, *, pixels: bool) -> str:
@@ -113,7 +113,7 @@ def _pattern(way: Way, numbers: np.ndarray, boxes: np.ndarray, limits: np.ndarra
         return "no number is over 100, so the boxes fill only a corner of their images"
     if (boxes[:, 2:] <= limits / 3).all() and _positions(boxes) >= _ENOUGH:
         return "every box lies in the top left corner of its image"
-    if way.layout.endswith("ywh") and np.isnan(limits).mean() > 0.5 and _are_corners(numbers):
+    if way.layout.endswith("ywh") and _are_corners(numbers, 0.8 if np.isnan(limits).mean() > 0.5 else 0.5):
         return "every box's width is greater than its x, and its height greater than its y"
     return ""
 

@@ -5,11 +5,13 @@ import re
 
 import polars as pl
 
+from anchorjax.base.errors import InputError
 from anchorjax.base.files import HEAD, NotLabelsError, corrupt
 from anchorjax.labels.columns import Columns
+from anchorjax.labels.paths import IMAGE_SUFFIX
 
 SURPLUS = "surplus"  # The column after the last, which is empty in a sound row.
-_JSON_HEADER = re.compile(r"region_shape_attributes|\bannotat(ion_id|or)\b")  # VIA's and Label Studio's.
+_JSON_HEADER = re.compile(r"(?i)region.shape.attributes|\bannotat(ion.id|or)\b")  # VIA's and Label Studio's.
 
 
 def _body(data: bytes, found: Columns) -> memoryview:
@@ -50,13 +52,20 @@ def read_cells(path: str, data: bytes, found: Columns) -> pl.DataFrame:
         raise corrupt(path, error) from None
 
 
+def _require_no_image(path: str, rows: pl.DataFrame, first_line: int) -> None:
+    """Raise `InputError` if a row with other text in place of its boxes is not a note or a total."""
+    for index, *cells in rows.iter_rows():
+        if re.search(IMAGE_SUFFIX, str(cells), re.IGNORECASE):
+            raise InputError(f"{path}, line {first_line + index}: the cell of this image's boxes is not JSON")
+
+
 def json_rows(path: str, data: bytes) -> tuple[list[bytes], list[int]]:
     """Return each row of a table with JSON in its cells as one JSON object, and the rows' lines."""
     head = re.split("\r\n|\r|\n", data[:HEAD].decode(errors="ignore").replace("\0", ""))
     at = next((at for at, line in enumerate(head) if _JSON_HEADER.search(line)), 0)
     separator = max(",;\t|", key=head[at].count)
     header = next(csv.reader([head[at]], delimiter=separator, skipinitialspace=True), [])
-    roles = {re.sub(r"\W", "", name).lower() or "_": index for index, name in enumerate(header)}
+    roles = {"_".join(re.findall(r"\w+", name.lower())) or "_": index for index, name in enumerate(header)}
     if len(roles) < 2:
         raise NotLabelsError(f"{path} is neither JSON nor a table: it starts {head[at][:80]!r}")
     frame = read_cells(path, data, Columns("", (), roles, len(header), separator, at + 1))
@@ -67,6 +76,9 @@ def json_rows(path: str, data: bytes) -> tuple[list[bytes], list[int]]:
     ]
     for name in nested:
         is_json = frame[name].str.starts_with("{") | frame[name].str.starts_with("[")
+        is_other = ~is_json & (frame[name] != "")
+        if is_other.any() and frame[name].head(2000).str.contains('"x"').any():
+            _require_no_image(path, frame.with_row_index("-").filter(is_other), at + 2)
         parts += [pl.lit(f',"{name}":'), pl.when(is_json).then(frame[name]).otherwise(pl.lit("null"))]
     rows = frame.select(row=pl.concat_str(*parts, pl.lit("}")).cast(pl.Binary))["row"].to_list()
     return rows, list(range(at + 2, at + 2 + len(rows)))

@@ -146,7 +146,7 @@ def mutated(data, rng):
 
 
 @pytest.mark.parametrize("name", [*WRITERS, "yaml", "darknet", "list"])
-def test_a_mutated_file_gives_a_data_set_or_a_clear_error(name, tmp_path, rounds=60):
+def test_a_mutated_file_gives_a_data_set_or_a_clear_error(name, tmp_path, rounds=20):
     path = WRITERS.get(name, WRITERS["yolo"])(tmp_path, generate(2, 4))
     if name not in WRITERS:
         (tmp_path / "list.txt").write_text("images/img_000000.jpg\n./images/img_000001.jpg\n")

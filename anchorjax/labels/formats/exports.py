@@ -68,8 +68,10 @@ vott, vott_export = (
 
 
 def _supervisely_shape(shape: Any, *_: float) -> Outline:
-    kind = shape.get("geometryType", "bitmap" if shape.get("bitmap") else "polygon")
-    return Outline(_flat(shape["points"]["exterior"]) if kind in ("rectangle", "polygon") else ())
+    kind = shape.get("geometryType", "bitmap" if shape.get("bitmap") else "polygon").strip().lower()
+    if kind in ("rectangle", "polygon"):
+        return Outline(_flat(shape["points"]["exterior"]))
+    return Outline(() if kind in ("point", "line", "bitmap", "alpha_mask", "graph", "cuboid") else NO_BOX)
 
 
 def _with_corners(image: Any) -> Any:

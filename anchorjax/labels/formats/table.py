@@ -16,6 +16,7 @@ from anchorjax.labels.text_table import SURPLUS, read_cells
 lazy from anchorjax.labels.box_cells import spread
 
 _SIZE = ("image_width", "image_height")
+_TOTAL = r"(?i)^\s*((grand )?totals?|sum|average|mean)\W*$"
 _FOOTER = 10  # Totals are looked for in so many last rows.
 
 
@@ -70,6 +71,7 @@ def _encode(frame: pl.DataFrame, column: str, blank: str) -> tuple[np.ndarray, l
 
 def _matches(frame: pl.DataFrame, names: list[str], pattern: str) -> np.ndarray:
     """Return the rows in which one of the named columns that the frame has matches a pattern."""
+    names = names if len(frame) else []
     found = [frame[name].cast(pl.String).str.contains(pattern) for name in names if name in frame.columns]
     return np.any([np.zeros(len(frame), bool), *(each.fill_null(False).to_numpy() for each in found)], axis=0)
 
@@ -86,7 +88,14 @@ def _sort_rows(frame: pl.DataFrame, box: list[str], values: np.ndarray) -> tuple
     is_box[~is_row] = _matches(others, box, r"(?i)^\W*(\d|nan)") | (is_image & _matches(others, box, r"\S"))
     is_row[~is_row] = is_image
     is_row |= is_box
-    is_total = _matches(frame.tail(_FOOTER), ["image"], r"(?i)^\s*((grand )?totals?|sum|average|mean)\W*$")
+    footer = frame.tail(_FOOTER)
+    is_total = _matches(footer, ["image"], _TOTAL)
+    if {"image", "label"} <= set(
+        frame.columns
+    ):  # The word may stand in the class's column, or an unused one.
+        is_named = _matches(footer, ["label"], r"\S") & ~_matches(footer, ["label"], _TOTAL)
+        has_image = _matches(footer, ["image"], r"\S")
+        is_total |= ~is_named & ~has_image & has_image.any()
     is_row[-_FOOTER:] &= ~is_total
     return is_box & is_row, is_row
 
