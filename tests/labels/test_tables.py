@@ -36,7 +36,6 @@ def test_a_first_row_with_an_empty_cell_is_skipped_and_not_taken_for_a_title(tab
         'sep=;\nWidth, height and more\n"xmin";"ymin";"xmax";"ymax";\n"10,0";20;40;80;\n;;;;\n',
         "a.jpg,10,20,40,80,cat\nb.jpg,,,,,\n",
         "a.jpg,10,20,40,80,cat,640,480\n",
-        "cat,10,20,30,60,a.jpg,640,480\nTotal,10,20,30,60,,640,480\n",
         "TRAIN,gs://b/a.jpg,cat,10,20,,,40,80,,\n",
         f"{HEADER},px,px,,px,px,px,px\n{BOX}{HEADER}Total,640,480,,10,20,40,80\nExported on 3 May\n",
         f'{HEADER}a.jpg,640,480,12" pipe,10,20,40,80\n',
@@ -65,6 +64,11 @@ def test_a_bad_first_row_is_not_taken_for_a_title(table):
     assert places(table("a.jpg,x,2,3,4,cat\n" + "a.jpg,1,2,3,4,cat\n" * 3)) == [
         ("missing or not a number", 1)
     ]
+
+
+def test_totals_under_a_table_that_starts_with_the_class(table):
+    data = table("cat,10,20,30,60,a.jpg,640,480\n" * 3 + "Total,30,60,90,180,,1920,1440\n")
+    assert (data.wh.tolist(), len(data.skipped)) == ([[30, 60]] * 3, 0)
 
 
 def test_flags(table):
