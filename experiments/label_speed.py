@@ -42,16 +42,16 @@ PYCOCOTOOLS = "from pycocotools.coco import COCO; boxes = len((coco := COCO(path
 _HARNESS = """
 import json, re, sys, time
 import numpy as np
-path, start = sys.argv[2], time.perf_counter()
+path, start = sys.argv[2], time.process_time()
 exec(sys.argv[1])
-seconds = time.perf_counter() - start
+seconds = time.process_time() - start
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 print(json.dumps([boxes, seconds, peak]))
 """
 
 
 def _in_a_process(code: str, path: Path, repeats: int) -> tuple[float, float]:
-    """Return the median seconds and peak MiB of reading `path`."""
+    """Return the median CPU seconds and peak MiB of reading `path`."""
     runs = []
     for _ in range(repeats):
         output = subprocess.check_output([sys.executable, "-c", _HARNESS, code, path], text=True)
@@ -69,7 +69,7 @@ def _race(work: str, path: Path, rivals: dict[str, tuple[str, int]]) -> None:
     for name, (code, repeats) in rivals.items():
         seconds, peak = _in_a_process(code, path, repeats)
         rows.append([name, f"{seconds:.2f}", f"{seconds / ours:.1f}×", f"{peak:,.0f}"])
-    print_table([work, "Seconds", "Times ours", "Peak MiB"], rows)
+    print_table([work, "CPU seconds", "Times ours", "Peak MiB"], rows)
 
 
 def yolo(folder: Path) -> None:
@@ -89,14 +89,14 @@ def coco(folder: Path) -> None:
 
 
 def _cpu_times(paths: list[Path], work: Callable[[Path], object] = load) -> list[float]:
-    """Return the least CPU seconds of five warm runs on each path. The paths take turns."""
+    """Return the least CPU seconds of three runs on each path. The paths take turns."""
 
     def seconds(path: Path) -> float:
         start = time.process_time()
         work(path)
         return time.process_time() - start
 
-    return list(map(min, zip(*[list(map(seconds, paths)) for _ in range(6)][1:], strict=True)))
+    return list(map(min, zip(*[list(map(seconds, paths)) for _ in range(3)], strict=True)))
 
 
 def scaling(folder: Path) -> None:

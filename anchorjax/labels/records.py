@@ -1,6 +1,7 @@
 """The one reader of JSON that holds a record for each image. An `Export` says where a tool keeps what."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -57,7 +58,7 @@ class Export:
 
     objects: str
     image: str = ""
-    size: tuple[str, str] = ("width", "height")
+    size: tuple[str, ...] = ()
     label: str = "label"
     box: str = ""
     keys: str = ""
@@ -114,6 +115,8 @@ def _texts(values: Sequence[Any]) -> Sequence[str]:
         firsts = list(map(next, map(iter, map(dict.values, values))))
         if set(map(type, firsts)) == {str}:
             return _texts(firsts)
+    if kinds == {str}:
+        return list(map(str.strip, values))
     if kinds <= {str, int}:
         return list(map({value: _text(value) for value in set(values)}.get, values))  # type: ignore[arg-type]
     return list(map(_text, values))
@@ -183,20 +186,23 @@ class _Gathered:
             self.units[file] = "line"
         return zip(records, repeat(file), lines or repeat(0))
 
-    def _adapted(self, record: Any, file: int, line: int) -> Any:
+    def _adapted(self, records: Sequence[Any], files: Sequence[int], lines: Sequence[int]) -> list[Any]:
+        adapted: list[Any] = []
         try:
-            return self.export.adapt(record)  # type: ignore[misc]
+            adapted.extend(map(self.export.adapt, records))  # type: ignore[arg-type]
         except _WRONG_SHAPE:
-            place = f"{self.files[file]}{f', line {line}' if line else ''}"
+            at = len(adapted)
+            place = self.files[files[at]] + (f", line {lines[at]}" if lines[at] else "")
             raise InputError(
-                f"{place}: a record does not have its format's fields: {str(record)[:80]}"
+                f"{place}: a record lacks its format's fields: {str(records[at])[:80]}"
             ) from None
+        return adapted
 
     def add(self, records: Sequence[Any], files: Sequence[int], lines: Sequence[int]) -> None:
         """Gather some records. Those with neither a name nor a list of objects describe no image."""
         export = self.export
         if export.adapt:
-            records = list(map(self._adapted, records, files, lines, strict=True))
+            records = self._adapted(records, files, lines)
         for table in _at(records, export.names) if export.names else ():
             self.class_names |= table if isinstance(table, dict) else {}
         names = _texts(_at(records, export.image)) if export.image else [""] * len(records)
@@ -207,7 +213,9 @@ class _Gathered:
             records, files, lines, names, lists = (list(compress(column, is_image)) for column in columns)
             lists = [some if type(some) is list else [some] if some else [] for some in lists]
         counts = list(map(len, lists))
-        sizes = np.column_stack([numbers(_at(records, path), 1) for path in export.size])
+        sizes = np.full((len(records), 2), np.nan)
+        for axis, path in enumerate(export.size):
+            sizes[:, axis] = numbers(_at(records, path), 1)[:, 0]
         for column, values in zip(self.records.values(), (files, lines, names, counts, [sizes]), strict=True):
             column += values
         self._add_objects(list(chain.from_iterable(lists)), sizes.repeat(counts, axis=0))
@@ -226,7 +234,7 @@ class _Gathered:
             for row, size in zip(np.flatnonzero(odd).tolist(), sizes[odd].tolist(), strict=True):
                 self._add_outline(len(into["label"]) + row, objects[row], size)
         into["box"].append(boxes)
-        into["label"] += _texts(_at(objects, export.label))
+        into["label"] += map(sys.intern, _texts(_at(objects, export.label)))
         into["area"] += _at(objects, export.area) if export.area else ()
         for reason, (path, values) in export.skip.items():
             into[reason] += map(values.__contains__, _at(objects, path))
@@ -251,8 +259,8 @@ class _Gathered:
                 name or self.stems[files[row]] + ("" if alone[row] else f" {row + 1}")
                 for row, name in enumerate(names)
             ]
-        codes = encode(names)[0]
-        _, first, index = np.unique(files * len(names) + codes, return_index=True, return_inverse=True)
+        keys = files * len(names) + encode(names)[0]
+        _, first, index = np.unique(keys, return_index=True, return_inverse=True)
         sizes = np.concatenate([np.zeros((0, 2)), *self.records["size"]])
         index, names, sizes = split_by_size(index, [names[row] for row in first.tolist()], sizes)
         image_file = np.zeros(len(names), np.int64)

@@ -9,6 +9,7 @@ from anchorjax.labels.paths import IMAGE_SUFFIX
 from anchorjax.labels.reading import NO_BOX, number, round_ellipse, turned
 from anchorjax.labels.records import Export, Outline
 
+_SIZE = "width", "height"
 _CORNER_AND_SIZE = "x y width height"
 
 
@@ -35,21 +36,19 @@ def _lane_or_cuboid(label: Any, *_: float) -> Outline:
     return Outline(() if label.get("box2d") is None else NO_BOX)
 
 
-def _bdd100k(**where: Any) -> Export:
-    return Export(
-        size=("size.width", "size.height"),
-        label="category",
-        box="box2d",
-        keys="x1 y1 x2 y2",
-        layout="xyxy",
-        skip={CROWD: ("attributes.crowd|attributes.Crowd", (True,))},
-        within=("frames",),
-        outline=_lane_or_cuboid,
-        **where,
-    )
-
-
-bdd100k = _bdd100k(image="name", objects="labels|objects")
+# A list of frames, or a file for each image with one frame in it.
+bdd100k = Export(
+    within=("frames",),
+    image="name",
+    size=("size.width", "size.height"),
+    objects="labels|objects",
+    label="category",
+    box="box2d",
+    keys="x1 y1 x2 y2",
+    layout="xyxy",
+    skip={CROWD: ("attributes.crowd", (True,))},
+    outline=_lane_or_cuboid,
+)
 
 # One file an image, or an export that has the same records by id.
 vott, vott_export = (
@@ -193,6 +192,7 @@ def _by_object(record: Any) -> Any:
 hugging_face = Export(
     adapt=_by_object,
     image="file_name|image|image_id",
+    size=_SIZE,
     objects="objects",
     label="category|category_id|label",
     box="bbox",
@@ -215,6 +215,7 @@ def _last_job(record: Any) -> Any:
 
 sagemaker = Export(
     adapt=_last_job,
+    size=_SIZE,
     image="image",
     objects="objects",
     label="class_id|label",
@@ -235,6 +236,7 @@ def _yolo_rows(record: Any) -> Any:
 
 ultralytics_ndjson = Export(
     adapt=_yolo_rows,
+    size=_SIZE,
     image="file",
     objects="objects",
     box="box",
