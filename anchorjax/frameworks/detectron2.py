@@ -35,10 +35,14 @@ class Detectron2Yaml(Config):
         self._tree = YamlTree(source)
         self.bases, model, inputs = self._tree.bases, *map(self._tree.root.at, ("MODEL", "INPUT"))
         kind, generator = model.word("META_ARCHITECTURE", "GeneralizedRCNN"), model.at("ANCHOR_GENERATOR")
-        proposes = "RetinaNet" not in kind
-        has_rpn = re.search("RCNN|ProposalNetwork|PanopticFPN", kind)
-        if proposes and not (has_rpn and model.at("PROPOSAL_GENERATOR").word("NAME", "RPN").endswith("RPN")):
-            raise anchor_free(source, "it is not a RetinaNet, and has no RPN")
+        proposes, proposer = (
+            "retinanet" not in kind.lower(),
+            model.at("PROPOSAL_GENERATOR").word("NAME", "RPN"),
+        )
+        if proposes and not re.search("(?i)RCNN|ProposalNetwork|PanopticFPN", kind):
+            raise anchor_free(source, f"its META_ARCHITECTURE, {quoted(kind)}, is no RetinaNet or R-CNN")
+        if proposes and not proposer.endswith("RPN"):
+            raise anchor_free(source, f"its proposals come from {quoted(proposer)}, and not from an RPN")
         if (name := generator.word("NAME", "DefaultAnchorGenerator")) != "DefaultAnchorGenerator":
             raise InputError(
                 f"{generator.at('NAME').place}: only the DefaultAnchorGenerator can be fitted; got "

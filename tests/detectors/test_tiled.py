@@ -210,11 +210,15 @@ def test_weights_the_verdict_and_refinement_work_here_too():
     wh = np.vstack([reference.boxes(950, sizes=(40, 200)), np.full((50, 2), [300.0, 12])])
     data = aj.Dataset.from_arrays(wh, classes=["common"] * 950 + ["rare"] * 50)
     options = {"model": "retinanet", "resize": "none"}
-    plain, balanced = aj.fit(data, **options), aj.fit(data, weights="balanced", **options)
+    equal = np.ones(len(wh))
+    plain, balanced = aj.fit(data, weights=equal, **options), aj.fit(data, weights="balanced", **options)
     rare = [aj.breakdown(data, result.detector).classes[1].mean_iou for result in (plain, balanced)]
     assert rare[1] > rare[0] + 0.02
-    assert aj.verdict(data, weights="balanced", **options).gain > aj.verdict(data, **options).gain + 0.02
-    assert aj.verdict(data, plain.detector).verdict == "keep"
+    assert (
+        aj.verdict(data, weights="balanced", **options).gain
+        > aj.verdict(data, weights=equal, **options).gain + 0.02
+    )
+    assert aj.verdict(data, plain.detector, weights=equal).verdict == "keep"
     refined = aj.refine(data, steps=30, **options)
     assert refined.score > refined.start.score
 

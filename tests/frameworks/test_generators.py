@@ -51,6 +51,7 @@ def test_mmdetection():
     assert retinanet["octave_base_scale"] is None
     ssd = keywords(printed("ssd300", "mmdet").text)
     assert (ssd["min_sizes"][0], ssd["max_sizes"][-1], ssd["scale_major"]) == (21, 315, False)
+    assert keywords(printed("ssd512", "mmdet").text)["min_sizes"] == [20, 51, 133, 215, 296, 378, 460]
 
 
 def test_detectron2():
@@ -92,6 +93,7 @@ def test_efficientdet():
 def test_paddle():
     head = YAML(typ="safe").load(printed("retinanet", "paddle").text)["RetinaHead"]["anchor_generator"]
     assert (head["octave_base_scale"], head["scales_per_octave"]) == (4, 3)
+    assert "min_sizes: [30.0, 60.0, 111.0, 162.0, 213.0, 264.0]" in printed("ssd300", "paddle").text
 
 
 def test_mmyolo_has_its_own_key_and_starts_with_the_finest_level():

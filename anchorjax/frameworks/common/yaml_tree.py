@@ -31,7 +31,7 @@ class YamlTree:
 
     def __init__(self, source: Source, family: Family | None = None) -> None:
         self.source, self._done = source, dict[int, Node]()
-        syntax = yaml_nodes.compose(source, re.sub(r"[\t\ud800-\udfff]", " ", source.text))
+        syntax = yaml_nodes.compose(source, re.sub(r"[\xa0\ud800-\udfff]", " ", source.text))
         self.own = self._node(syntax, 0) if syntax else Node({}, source, 0, 0)
         if not isinstance(self.own.value, dict):
             raise InputError(f"{source.path} must hold `name: value` entries")
@@ -46,7 +46,7 @@ class YamlTree:
         return edits + self._added(self.own, _with_lists(self.root, rest))
 
     def _added(self, own: Node, entries: dict[str, Any]) -> list[Edit]:
-        held = {key: value for key, value in entries.items() if own.at(key).children}
+        held = {key: value for key, value in entries.items() if isinstance(own.at(key).value, dict)}
         edits = [edit for key, value in held.items() for edit in self._added(own.at(key), value)]
         if not (new := {key: value for key, value in entries.items() if key not in held}):
             return edits

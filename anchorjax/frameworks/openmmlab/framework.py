@@ -1,14 +1,24 @@
 """MMDetection and MMYOLO. One reader serves both, and tells them apart by the generator's key."""
 
+from typing import Any
+
 from anchorjax.detectors.base import Detector
 from anchorjax.detectors.yolo import Yolo
 from anchorjax.frameworks.common.framework import Framework, require_levels
 from anchorjax.frameworks.common.tiled import adapter
 from anchorjax.frameworks.openmmlab import text, trainers
 from anchorjax.frameworks.openmmlab.config import PythonConfig
+from anchorjax.ssd.parameters import PRESETS
 
 _SSD, _PYRAMID = {"reciprocal": True}, text.PYRAMID_CONVENTIONS
-_FAMILIES = {"ssd300": _SSD, "ssd512": _SSD, "retinanet": _PYRAMID, "faster-rcnn": _PYRAMID}
+# It cuts the stock sizes to whole pixels.
+_SSD512 = PRESETS["ssd512"].replace(sizes=[list(map(int, row)) for row in PRESETS["ssd512"].sizes])
+_FAMILIES: dict[str, dict[str, Any]] = {
+    "ssd300": _SSD,
+    "ssd512": _SSD | {"stock": _SSD512},
+    "retinanet": _PYRAMID,
+    "faster-rcnn": _PYRAMID,
+}
 _adapt_tiled = adapter(text.MMDETECTION, _FAMILIES)
 
 

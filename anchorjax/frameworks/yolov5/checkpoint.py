@@ -61,10 +61,9 @@ class Checkpoint(Config):
         names = {name for part in parts for name in part.items[:1] if isinstance(name, str)}
         config = cls(replace(source, text=" ".join(names)))
         order = np.argsort(strides)
-        anchors = (cells * strides[:, None, None])[order].round(2)
         detector = detector_of(source, parse_strides(strides[order].tolist()), cells.shape[1])
-        if np.isfinite(anchors).all() and anchors.min() > 0:
-            detector = replace(detector, anchors=frozen(anchors))
+        if np.isfinite(cells).all() and cells.min() > 0:  # Placeholders have a side of 0.
+            detector = replace(detector, anchors=frozen((cells * strides[:, None, None])[order].round(2)))
         if isinstance(size := _entry(saved, "opt", "imgsz"), int) and 0 < size <= LARGEST_INPUT:
             detector = replace(detector, resize=detector.resize.overruled(None, size))
         if isinstance(limit := _entry(model, "hyp", "anchor_t"), int | float) and 1 < limit < 100:

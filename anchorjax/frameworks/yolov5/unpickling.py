@@ -8,7 +8,7 @@ from typing import Any
 
 from anchorjax.base.errors import InputError
 
-MOST_STEPS, DEEPEST = 1_000_000, 100  # YOLOv5x with its EMA and its optimizer takes 200,000 and 25.
+MOST_STEPS, DEEPEST = 1_000_000, 100  # YOLOv5x6 with its EMA and its optimizer takes 230,000 steps.
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
 _TAKEN = {"EMPTY_TUPLE": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3, "STACK_GLOBAL": 2, "BINPERSID": 1}
 _TAKEN |= {"REDUCE": 2, "NEWOBJ": 2, "NEWOBJ_EX": 3, "APPEND": 1, "SETITEM": 2, "BUILD": 1, "POP": 1}
