@@ -166,8 +166,9 @@ class Yolo(Detector):
             size_ranges=shapes.size_ranges * 0 + [1, LARGEST_SIDE],
             least_sides=np.ones_like(shapes.least_sides),
         )
+        home = self.start() if tuple(map(len, self.anchors)) == self.counts else None
         return Moves.of(
-            free, self.strides, self.start() if tuple(map(len, self.anchors)) == self.counts else None
+            free, self.strides, home, math.inf if self.resize.rule == "none" else max(self.resize.size_wh)
         )
 
     def shapes(self) -> Shapes:

@@ -66,9 +66,11 @@ def fit_problem(problem: Problem, seed: int, group_by: str | None = None) -> Fit
     space, current = detector.space(), detector.current()
     parameters, first, history = search(problem, rng, group_by)
     parameters = rescued(problem, parameters, lambda other: search(other, rng).parameters)
-    fitted, start, *had = assess(
-        problem, (space, parameters), (space, first), *([current] if current else [])
-    )
+    candidates = [(space, parameters), *([current] if current else [])]
+    if not (current and np.array_equal(current[1], first)):
+        candidates.append((space, first))
+    fitted, *others = assess(problem, *candidates)
+    start, had = others[-1], others[:1] if current else []
     # The search goes by a summary, so anchors that were already the best can come back a little worse.
     if (
         had

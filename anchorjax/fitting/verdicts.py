@@ -126,7 +126,10 @@ def _compare(
     elif is_sure or not trust_gain:
         answer, reason = "keep", "new anchors are not likely to train a better detector."
     else:
-        answer, reason = "unknown", few
+        answer, reason = (
+            "unknown",
+            f"new anchors may help a little, but {len(problem):,} boxes are too few to be sure.",
+        )
     unseen = validation(problem, options)
     if (
         unseen

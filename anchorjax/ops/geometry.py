@@ -31,17 +31,16 @@ def namespace(*arrays: Any) -> Any:
     return np if all(isinstance(array, np.ndarray) for array in arrays) else jnp
 
 
-def _divide(numerator: Any, denominator: Any) -> Any:
-    xp = namespace(numerator, denominator)
-    return numerator / xp.where(denominator > SMALLEST_SIDE**2 / 2, denominator, np.inf)
-
-
-_traced_divide = jax.custom_jvp(_divide)
+@jax.custom_jvp
+def _traced_divide(numerator: Any, denominator: Any) -> Any:
+    return numerator / jnp.where(denominator > SMALLEST_SIDE**2 / 2, denominator, jnp.inf)
 
 
 def safe_divide(numerator: Any, denominator: Any) -> Any:
     """Divide by a number that is not negative; where it is zero, the value and the gradient are zero."""
-    return (_divide if namespace(numerator, denominator) is np else _traced_divide)(numerator, denominator)
+    if namespace(numerator, denominator) is np:  # Only sizes above zero come this way.
+        return numerator / (denominator + SMALLEST_SIDE**2 / 1e2)
+    return _traced_divide(numerator, denominator)
 
 
 @_traced_divide.defjvp

@@ -10,13 +10,14 @@ import optax
 from jax import Array, lax
 
 from anchorjax.search.device import as_arguments, fold_rows, on_cpu, row_width
+from anchorjax.search.moves import Moves
 from anchorjax.search.objective import Goal
 from anchorjax.search.space import LANES, Boxes, Space
 from anchorjax.search.training import move_price
 
 ROUND = 10  # Steps in one call of the compiled program, so that their number compiles nothing.
 
-_ADAM = optax.chain(optax.scale_by_adam(b1=0.7, b2=0.95, eps=1e-7), optax.scale(-1.0))
+ADAM = optax.chain(optax.scale_by_adam(b1=0.7, b2=0.95, eps=1e-7), optax.scale(-1.0))
 
 
 class Schedule(NamedTuple):
@@ -25,6 +26,11 @@ class Schedule(NamedTuple):
     steps: int
     temperatures: tuple[float, float]
     rates: tuple[float, float]
+
+    def plan(self, *, rated: bool) -> np.ndarray:
+        """Return each step's temperature and learning rate. An optimiser with a rate of its own gets 1."""
+        ends = np.transpose([self.temperatures, self.rates if rated else (1, 1)])
+        return (ends[0] * (ends[1] / ends[0]) ** np.linspace(0, 1, self.steps)[:, None]).astype(np.float32)
 
 
 class Ascent(NamedTuple):
@@ -35,11 +41,13 @@ class Ascent(NamedTuple):
     history: np.ndarray
 
 
-class _State(NamedTuple):
+class State(NamedTuple):
+    """For each lane: its log parameters and the optimiser's memory; and its best so far, if that is kept."""
+
     logs: Any
     memory: Any
-    best_logs: Any
-    best_scores: Any
+    best_logs: Any = None
+    best_scores: Any = None
 
 
 def ascend(
@@ -53,112 +61,120 @@ def ascend(
     """Improve each start, and return them best first. The number of starts must divide `LANES`.
 
     Many starts on few cells and few starts on many have the same shapes, so they share one program. A
-    caller's optimiser brings its own learning rate.
+    caller's optimiser takes one start, and brings its own learning rate.
     """
-    count, steps = len(starts), schedule.steps
-    # Lane l is every column of `rows` whose index is l modulo LANES.
-    width = row_width(len(space.levels))
-    rows = jax.tree.map(lambda column: np.tile(column, count).reshape(LANES, -1).T.reshape(-1, width), cells)
-    owners = np.arange(LANES, dtype=np.int32) // (LANES // count)
-    # A caller's optimiser may look at all its parameters together, so it gets no padding.
-    logs = np.log(np.resize(starts, (LANES, *starts.shape[1:])) if optimizer is None else starts).astype("f4")
+    count, steps, share = len(starts), schedule.steps, LANES // len(starts)
+    rows = jax.tree.map(lambda column: in_lanes(np.tile(column, count), len(space.levels)), cells)
+    # Each lane climbs with the gradient of all the lanes of its start, so they stay equal.
+    every = 1 if optimizer else share
+    logs = np.log(starts).astype("f4").repeat(every, axis=0)
+    mix = np.eye(count).repeat(every, axis=0).repeat(share, axis=1)
     plan = np.zeros((-(-steps // ROUND) * ROUND, 2), np.float32)
     plan[:, 0] = schedule.temperatures[1]
-    plan[:steps, 0] = _falling(*schedule.temperatures, steps)
-    plan[:steps, 1] = _falling(*schedule.rates, steps) if optimizer is None else 1
-    optimizer = optimizer or _ADAM
-    problem = as_arguments((space, goal, rows, owners))
-    state = _State(logs, _blank_memory(optimizer, logs), logs, np.full(len(logs), -1, np.float32))
-    history = []
+    plan[:steps] = schedule.plan(rated=optimizer is None)
+    state = State(logs, _blank_memory(optimizer, logs))
+    if goal.training is None:  # A soft match is above the real one, so the last step need not be the best.
+        state = state._replace(best_logs=logs, best_scores=np.full(len(logs), -1, np.float32))
+    problem, history = as_arguments((space, goal, rows, mix)), []
     for part in plan.reshape(-1, ROUND, 2):
-        state, soft = _advance(*problem, state, part, optimizer=optimizer, in_turn=on_cpu())
+        state, soft = advance(*problem, state, part, optimizer=optimizer or ADAM, in_turn=on_cpu())
         history.append(soft)
-    best_logs, scores, history = jax.device_get((state.best_logs, state.best_scores, history))
-    order = np.argsort(-scores[:count], kind="stable")
-    return Ascent(np.exp(best_logs[order].astype(float)), scores[order], np.vstack(history)[:steps].T[order])
+    curves = np.vstack(jax.device_get(history))[:steps, ::every].T
+    logs = np.asarray(state.logs if goal.training else state.best_logs)[::every]
+    scores = curves[:, -1] if goal.training else np.asarray(state.best_scores)[::every]
+    order = np.argsort(-scores, kind="stable")
+    return Ascent(np.exp(logs[order].astype(float)), scores[order], curves[order])
 
 
-def _falling(first: float, last: float, steps: int) -> np.ndarray:
-    return first * (last / first) ** (np.arange(steps) / max(steps - 1, 1))
+def in_lanes(column: Any, k: int) -> Any:
+    """Return `LANES` equal stretches of a column as rows. Lane l is every column l modulo `LANES`."""
+    return column.reshape(LANES, -1).T.reshape(-1, row_width(k))
 
 
-def _blank_memory(optimizer: optax.GradientTransformation, logs: np.ndarray) -> Any:
-    if optimizer is not _ADAM:
-        return optimizer.init(jnp.asarray(logs))
+def _blank_memory(optimizer: optax.GradientTransformation | None, logs: np.ndarray) -> Any:
+    if optimizer:
+        # Some optimisers start with weak types, for which the second round would be compiled again.
+        return jax.tree.map(np.asarray, optimizer.init(jnp.asarray(logs)))
     # Adam starts from zeros, and JAX would compile a program to make them.
     zeros = np.zeros_like(logs)
     return optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros), optax.EmptyState()
 
 
 @partial(jax.jit, static_argnames=("optimizer", "in_turn"))
-def _advance(
+def advance(
     space: Space,
     goal: Goal,
     rows: Boxes,
-    owners: Array,
-    state: _State,
-    plan: Array,
+    mix: Any,
+    state: State,
+    plan: Any,
     *,
     optimizer: optax.GradientTransformation,
     in_turn: bool,
-) -> tuple[_State, Array]:
-    """Take one step for each (temperature, learning rate) of the plan."""
+) -> tuple[State, Array]:
+    """Take one step for each (temperature, learning rate) of the plan.
 
-    def measure(logs: Array, temperature: Array) -> tuple[Array, Array, Array]:
-        """Return each start's soft and hard objective, and the gradient of the first."""
+    `mix` says which lanes of `rows` count for each set of parameters: there is one set, or one for each lane.
+    """
+
+    def measure(logs: Array, temperature: Array) -> tuple[Array, Array]:
+        """Return each set's soft objective and any hard one, and the gradient of the first."""
         anchors, pull_back = jax.vjp(
             lambda logs: jax.vmap(space.anchors)(jnp.exp(logs)).astype(logs.dtype), logs
         )
         # With a copy of the anchors for each column, a row needs no sum along it, which a CPU is slow at.
-        columns = jnp.tile(anchors[owners].transpose(2, 1, 0), (1, 1, rows.w.shape[1] // LANES))
+        columns = jnp.tile(anchors.transpose(2, 1, 0), (1, 1, rows.w.shape[1] // len(logs)))
 
         def slopes(row: Boxes) -> Any:
             return jax.grad(_worth, has_aux=True)(tuple(columns), row, space, goal, temperature), None
 
         ((by_w, by_h), scores), _ = fold_rows(slopes, rows, in_turn=in_turn)
-        parts = jnp.concatenate([jnp.stack(scores), by_w, by_h]).astype(logs.dtype)
-        parts = parts.reshape(len(parts), -1, LANES).sum(axis=1).T
-        # A masked sum and not a scatter, which a GPU would add up in any order.
-        sums = jnp.where(owners[None, :, None] == jnp.arange(len(logs))[:, None, None], parts[None], 0).sum(1)
-        slope = pull_back(sums[:, 2:].reshape(len(logs), 2, -1).mT)[0]
+        parts = jnp.concatenate([by_w, by_h, jnp.stack(scores)]).astype(logs.dtype)
+        # A product and not a scatter, which a GPU would add up in any order.
+        sums = jnp.matmul(jnp.tile(mix, (1, parts.shape[1] // LANES)), parts.T, precision="highest")
+        slope, sums = jnp.split(sums.astype(logs.dtype), [2 * len(by_w)], axis=1)
+        (slope,) = pull_back(slope.reshape(len(logs), 2, -1).mT)
         if goal.training is None:
-            return sums[:, 0], sums[:, 1], slope
+            return sums, slope
         price, rise = jax.vmap(jax.value_and_grad(lambda logs: move_price(logs, jnp.log(space.home))))(logs)
-        return sums[:, 0] - price, sums[:, 1] - price, slope - rise.astype(slope.dtype)
+        return sums - price[:, None], slope - rise.astype(slope.dtype)
 
-    def step(state: _State, setting: Array) -> tuple[_State, Array]:
+    def step(state: State, setting: Array) -> tuple[State, Array]:
         temperature, rate = setting
-        soft, hard, slope = measure(state.logs, temperature)
-        # Drop the part that pushes against a bound. Adam scales each coordinate, and would else stall there.
-        pushed = jnp.exp(state.logs + slope)
-        slope += jnp.log(jax.vmap(space.project)(pushed) / pushed).astype(slope.dtype)
-        better = hard > state.best_scores
+        scores, slope = measure(state.logs, temperature)
+        if not isinstance(space, Moves):
+            # Drop the part that pushes against a slanted bound. Adam scales each coordinate, and would stall.
+            pushed = jnp.exp(state.logs + slope)
+            slope += jnp.log(jax.vmap(space.project)(pushed) / pushed).astype(slope.dtype)
+        if state.best_logs is not None:
+            better = scores[:, -1] > state.best_scores
+            state = state._replace(
+                best_logs=jax.vmap(jnp.where)(better, state.logs, state.best_logs),
+                best_scores=jnp.where(better, scores[:, -1], state.best_scores),
+            )
         updates, memory = optax.with_extra_args_support(optimizer).update(
             -slope,
             state.memory,
             state.logs,
-            value=-soft.sum(),
+            value=-scores[:, 0].sum(),
             grad=-slope,
-            value_fn=lambda logs: -measure(logs, temperature)[0].sum(),
+            value_fn=lambda logs: -measure(logs, temperature)[0][:, 0].sum(),
         )
         moved = state.logs + jnp.where(jnp.isfinite(updates), rate * updates, 0)
         logs = jnp.log(jax.vmap(space.project)(jnp.exp(moved))).astype(moved.dtype)
-        best_logs = jax.vmap(jnp.where)(better, state.logs, state.best_logs)
-        return _State(logs, memory, best_logs, jnp.where(better, hard, state.best_scores)), soft
+        return state._replace(logs=logs, memory=memory), scores[:, 0]
 
     return lax.scan(step, state, plan)
 
 
 def _worth(
     sides: tuple[Array, ...], cells: Boxes, space: Space, goal: Goal, temperature: Array
-) -> tuple[Array, tuple[Array, Array]]:
-    """Return the soft objective, with each cell's part in it and in the hard one."""
-    if goal.training is not None:  # It is sharp enough, at the last temperatures, to stand for both.
-        worth = goal.trained(space, sides, cells, temperature) * cells.weights
-        return worth.sum(), (worth, worth)
-    matches = goal.match(space, sides, cells)
-    soft, hard = (
-        goal.soft(matches, temperature) * cells.weights,
-        goal.hard(matches.max(axis=0)) * cells.weights,
-    )
-    return soft.sum(), (soft, hard)
+) -> tuple[Array, list[Array]]:
+    """Return the soft objective, with each cell's part in it and, for the closest match, in the hard one."""
+    if goal.training is None:
+        matches = goal.match(space, sides, cells)
+        worths = [goal.soft(matches, temperature), goal.hard(matches.max(axis=0))]
+    else:
+        worths = [goal.trained(space, sides, cells, temperature)]
+    parts = [worth * cells.weights for worth in worths]
+    return parts[0].sum(), parts

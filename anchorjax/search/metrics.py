@@ -132,7 +132,9 @@ def _sent(column: np.ndarray, size: int) -> Any:
 @np.errstate(all="ignore")
 def _direct(scorer: Callable, space: Space, goal: Goal, parameters: Any, chunk: Boxes) -> tuple[Any, Any]:
     parts, each = scorer(space, goal, parameters.T, _bounded(chunk))
-    return np.concatenate([np.zeros(0), *((part * chunk.weights).sum(axis=1) for part in parts)]), each
+    return np.concatenate(
+        [np.zeros(0), *(np.einsum("pn,n->p", part.astype("f4"), chunk.weights) for part in parts)]
+    ), each
 
 
 @partial(jax.jit, static_argnames=("scorer", "in_turn"))
@@ -163,9 +165,10 @@ def _matches(space: Space, goal: Goal, sides: Sides, boxes: Boxes) -> tuple[list
     ious, fits = space.iou(sides, boxes), ratios(sides, boxes)
     xp, match = namespace(ious), ious if goal.objective == "iou" else fits
     slots = xp.arange(len(space.levels), dtype=fits.dtype)[:, None]
-    winner = xp.where(match == match.max(axis=0, keepdims=True), slots, len(slots) - 1).min(axis=0)
+    last = len(slots) - 1  # The first of the best wins. Both NumPy and XLA are slower at `argmax`.
+    winner = last - ((match == match.max(axis=0, keepdims=True)) * (last - slots)).max(axis=0)
     won, idle = winner[None] == slots, space.idle[:, None]
-    trained = 1 - (won & idle).sum(axis=0, dtype=fits.dtype)
+    trained = 1 - (won & idle).max(axis=0).astype(fits.dtype)
     iou, ratio = ious.max(axis=0) * trained, fits.max(axis=0) * trained
     best, reached = iou if goal.objective == "iou" else ratio, exceeds(ratio, THRESHOLDS["ratio"])
     matched = (exceeds(fits, THRESHOLDS["ratio"]) & ~idle).sum(axis=0, dtype=fits.dtype)

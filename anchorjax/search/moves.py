@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from anchorjax.ops.geometry import LARGEST_SIDE, namespace
+from anchorjax.ops.geometry import LARGEST_SIDE
 from anchorjax.search.objective import shape_ious
 from anchorjax.search.shapes import Shapes, by_area
 from anchorjax.search.space import LANES, Boxes, Sides
@@ -29,19 +29,31 @@ class Moves(NamedTuple):
         strides: (k, 1) the stride of each.
         home: (k, 2) where each is now.
         usual: (k, 2) where a stock model would have it.
+        least: (k, 2) the least sides of each.
+        most: (k, 2) the greatest.
     """
 
     shapes: Shapes
     strides: Any
     home: Any
     usual: Any
+    least: Any
+    most: Any
 
     @classmethod
-    def of(cls, shapes: Shapes, strides: Sequence[int], home: np.ndarray | None) -> Self:
-        """Return the space around some anchors, or else around the usual ones."""
+    def of(cls, shapes: Shapes, strides: Sequence[int], home: np.ndarray | None, largest: float) -> Self:
+        """Return the space around some anchors, or else around the usual ones.
+
+        No side may move to above `largest`, nor on a coarse level to under one cell.
+        """
         usual = usual_anchors(strides, np.bincount(shapes.levels).tolist())
         home = np.where(shapes.pins > 0, shapes.pins, usual if home is None else home.clip(1, LARGEST_SIDE))
-        return cls(shapes, np.array(strides, float)[shapes.levels, None], home, usual)
+        cells, pinned = np.array(strides, float)[shapes.levels, None], shapes.pins > 0
+        least, most = (
+            np.minimum(home, np.where(cells > cells.min(), cells, 1)),
+            np.maximum(home, min(largest, LARGEST_SIDE)),
+        )
+        return cls(shapes, cells, home, usual, np.where(pinned, home, least), np.where(pinned, home, most))
 
     @property
     def levels(self) -> Any:
@@ -70,9 +82,8 @@ class Moves(NamedTuple):
         return suitability(boxes.w, boxes.h, self.strides)
 
     def project(self, parameters: Any) -> Any:
-        """Keep each side from 1 px up, and each pin in its place."""
-        pins = self.shapes.pins
-        return namespace(parameters).where(pins > 0, pins, parameters.clip(1, LARGEST_SIDE))
+        """Keep each side within its bounds."""
+        return parameters.clip(self.least, self.most)
 
     def admit(self, parameters: np.ndarray) -> np.ndarray:
         """Keep each anchor on its level."""

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jaxtyping import Float
 
@@ -13,7 +14,7 @@ from anchorjax.base.errors import InputError, require_choice
 from anchorjax.ops.arguments import as_float, as_pairs
 from anchorjax.ops.geometry import exceeds, namespace, reaches, shape_iou_of, side_ratio_of, sides_of
 from anchorjax.search.space import Boxes, Sides, Space
-from anchorjax.search.training import ENOUGH, Training, learned
+from anchorjax.search.training import ENOUGH, RIVALRY, Training, learned
 
 THRESHOLDS = {"iou": 0.5, "ratio": 0.25}
 _SHARP = 1e-7  # The temperature at which a soft objective is the hard one.
@@ -69,16 +70,27 @@ class Goal:
         ious, sharpness = space.iou(sides, boxes), 1 / temperature
         if self.objective == "ratio":
             trains = _step((ratios(sides, boxes) - self.threshold) * sharpness)
-            matched, enough = trains.max(axis=0), ENOUGH
+            matched, enough = _most(trains), ENOUGH
         else:
-            best = ious.max(axis=0)
+            best = _most(ious)
             trains = _falling((ious - best[None]) * sharpness)
             trains += (1 - trains) * _step((ious - self.training.also_trains) * sharpness)
             matched, enough = _step((best - self.threshold) * sharpness), self.threshold.clip(min=ENOUGH)
         trains, suits = trains * ~space.idle[:, None], space.suits(boxes)
         unsuited = (trains * (1 - suits)).sum(axis=0) / trains.sum(axis=0).clip(min=1)
-        worth = (trains * suits * learned(ious, enough)).max(axis=0)
-        return worth - self.training.harm * unsuited + self.recall_weight * matched
+        worth = _most(trains * suits * learned(ious, enough))
+        close = trains * ious**2
+        rivals = close.sum(axis=0) - _most(close)
+        return worth - self.training.harm * (unsuited + RIVALRY * rivals) + self.recall_weight * matched
+
+
+def _most(values: Any) -> Any:
+    """Return each box's greatest value. Its gradient counts no ties, which spares a kernel its compiling."""
+    return values.max(axis=0) if namespace(values) is np else _traced_most(values)
+
+
+_traced_most = jax.custom_jvp(lambda values: values.max(axis=0))
+_traced_most.defjvps(lambda tangent, most, values: jnp.where(values == most[None], tangent, 0).sum(axis=0))
 
 
 def _falling(exponent: Any) -> Any:

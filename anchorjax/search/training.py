@@ -9,7 +9,8 @@ from anchorjax.ops.geometry import namespace
 ENOUGH = 0.5  # A network learns a box from an anchor with this IoU as well as from a closer one.
 LEAST_CELLS = 2  # A level suits a box whose short side spans so many of its cells,
 MOST_CELLS = 12  # and whose √(w·h) spans at most so many. No stock anchor is larger, but on the last level.
-MOVE_PRICE = 0.01  # What an anchor must gain to be moved from where the weights were trained with it.
+RIVALRY = 0.2  # The harm of a second anchor that fits a box perfectly, beside that of an unsuited level.
+MOVE_PRICE = 0.01  # For each number that leaves the value that the weights were trained with.
 _ROUNDING = 0.02  # In logs: the price is smooth within this of an anchor's place.
 
 
@@ -26,8 +27,8 @@ class Training(NamedTuple):
 
     @classmethod
     def of(cls, objective: str, also_trains: float) -> Training:
-        """Return the rule of a match. YOLOv5's trains three cells for each anchor, which halves the harm."""
-        return cls(also_trains if also_trains < 1 else 2.0, 0.5 if objective == "ratio" else 1.0)
+        """Return the rule of a match. YOLOv5's trains three cells for each anchor, and is harmed far less."""
+        return cls(also_trains if also_trains < 1 else 2.0, 0.25 if objective == "ratio" else 1.0)
 
 
 def learned(iou: Any, enough: Any) -> Any:
@@ -49,7 +50,8 @@ def move_price(logs: Any, home: Any) -> Any:
     """Return the price of moving each row of logs from its home. A far move costs no more than the price."""
     xp = namespace(logs, home)
     moves = xp.sqrt((logs - home) ** 2 + _ROUNDING**2) - _ROUNDING
-    return MOVE_PRICE * xp.tanh(moves.reshape(len(home), -1).sum(axis=1)).sum()
+    rows = moves.reshape(len(home), -1)
+    return MOVE_PRICE * rows.shape[1] * xp.tanh(rows.sum(axis=1)).sum()
 
 
 def sent_home(parameters: np.ndarray, home: np.ndarray) -> np.ndarray:
