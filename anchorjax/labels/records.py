@@ -19,7 +19,7 @@ from anchorjax.labels.paths import label_stems
 from anchorjax.labels.reading import NO_BOX, UNNAMED, Reading, bounds, corners, encode, numbers, split_by_size
 lazy from anchorjax.labels.text_table import json_rows
 
-_BATCH = 128  # Records are decoded a few at a time, so that memory and the cycle collector's work stay small.
+_BATCH = 48  # Records are decoded a few at a time, so that memory and the cycle collector's work stay small.
 _WRONG_SHAPE = (TypeError, AttributeError, LookupError, ValueError, ArithmeticError)
 _Container = list[msgspec.Raw] | dict[str, msgspec.Raw]
 

@@ -62,7 +62,9 @@ def test_boxes_images_and_classes_come_back(name, images, tmp_path):
 
 
 def test_the_same_boxes_give_the_same_anchors(tmp_path):
+    # Classes can move a fit, and some formats have none.
     images = generate(30, 300, sizes=[(640, 480)])
+    images = [replace(image, boxes=[(0, *box) for _, *box in image.boxes]) for image in images]
     paths = [write(tmp_path / name, images) for name, write in WRITERS.items()]
     first, *others = (aj.fit(load(path, image_size="640x480")).anchors for path in paths)
     for anchors in others:
