@@ -14,7 +14,7 @@ import anchorjax as aj
 from anchorjax.synthetic import write_street_scenes
 from experiments.measure import print_table
 from experiments.training import policies
-from experiments.training.runs import Store, parser_for
+from experiments.training.runs import Store, parser_for, positive
 from experiments.training.sets import Packed, pack_photographs, pack_scenes
 
 SIZE, SCENES = 320, 1000
@@ -59,6 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("labels", nargs="?", type=Path, help="any labels that anchorjax reads")
     parser.add_argument("--name", help="what to call the set (default: after the labels)")
     parser.add_argument("--images", type=Path, help="a folder with the images (default: the labels' parent)")
+    parser.add_argument("--most", type=positive(int), help="keep only so many photographs, for speed")
     parser.add_argument("--render", action="store_true", help="paint scenes in the places of the boxes")
     parser.add_argument("--size", type=int, default=SIZE, help=f"the input's side (default: {SIZE})")
     parser.add_argument("--scenes", type=int, default=SCENES, help=f"how many to render (default: {SCENES})")
@@ -73,7 +74,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if options.render:
             packed = pack_scenes(data, options.size, options.scenes)
         else:
-            packed = pack_photographs(data, options.images or options.labels.parent, options.size)
+            folder = options.images or options.labels.parent
+            packed = pack_photographs(data, folder, options.size, most=options.most)
         add(options.store, options.name or options.labels.stem, packed)
     except aj.InputError as error:
         parser.error(str(error))

@@ -117,10 +117,13 @@ class Packed:
         return cls(**fields | {"class_names": tuple(fields["class_names"].tolist())})
 
 
-def pack_photographs(data: aj.Dataset, folder: Path, size: int, resize: str = "letterbox") -> Packed:
+def pack_photographs(
+    data: aj.Dataset, folder: Path, size: int, resize: str = "letterbox", most: int | None = None
+) -> Packed:
     """Pack labelled images, found by name anywhere under `folder`.
 
     The labels' own validation split is held out. If they have none, a fixed fifth of the images is.
+    With `most`, only so many images are kept, at even steps through both splits.
     """
     splits = list(filter(None, (data, data.validation())))
     paths = [path for split in splits for path in _image_paths(split, folder)]
@@ -132,7 +135,9 @@ def pack_photographs(data: aj.Dataset, folder: Path, size: int, resize: str = "l
     labels, names = join_names([each.class_index for each in splits], [each.class_names for each in splits])
     boxes = np.concatenate([_at_input(each, size, resize) for each in splits])
     padded = aj.yolo.pad(boxes, labels, np.argsort(order)[images], images=len(paths))
-    files = [paths[index].read_bytes() for index in order]
+    kept = np.linspace(0, len(paths) - 1, min(max(most or len(paths), 2), len(paths))).round().astype(int)
+    padded, training_images = (column[kept] for column in padded), int(sum(kept < training_images))
+    files = [paths[index].read_bytes() for index in order[kept]]
     ends = np.cumsum([len(file) for file in files])
     return Packed(
         size, names, training_images, *padded, np.frombuffer(b"".join(files), np.uint8), ends, resize

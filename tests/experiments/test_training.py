@@ -62,6 +62,8 @@ def test_photographs_are_letterboxed_with_their_own_boxes(tmp_path):
     for image, (box,) in zip(training.images, training.boxes, strict=True):
         assert Image.fromarray(image[..., 0] > 200).getbbox() == tuple(box)
         assert (image[32:] == GREY).all()
+    few, _, _ = pack_photographs(data, tmp_path, 64, most=3).unpack()
+    assert all(np.array_equal(some, every[::2]) for some, every in zip(few, training, strict=True))
     (tmp_path / "3.png").unlink()
     with pytest.raises(aj.InputError, match=r"3\.png is not under"):
         pack_photographs(data, tmp_path, 64)
