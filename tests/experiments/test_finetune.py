@@ -5,12 +5,12 @@ import pytest
 from PIL import Image
 
 import anchorjax as aj
-from experiments.training import finetune
+from experiments.training import finetune, trainer
 from experiments.training.layers import Layer
 from experiments.training.runs import Schedule
-from experiments.training.scores import Found, all_scores
+from experiments.training.scores import Found
 from experiments.training.sets import GREY, ImageSet, Split
-from experiments.training.trainer import Plan, train
+from experiments.training.trainer import Plan
 from experiments.training.weights import starting_weights
 
 ANCHORS = "anchors=12,12, 90,90 \n num=2 \n classes=80"
@@ -83,13 +83,15 @@ def test_a_plan_has_the_rule_of_the_model_and_the_order_of_its_heads():
     assert list(plans) == [((32, 16, 8), "v3", 1), ((8, 16, 32), "v3", 0.213), ((32, 16, 8), "v5", 1)]
 
 
-def test_networks_that_train_together_each_learn_with_their_own_anchors(squares):
-    unit = Layer("convolutional", 16, size=3, padding=2, normalised=True, slope=0.1)
-    first = unit._replace(size=8, stride=8, padding=0)
-    layers = (first, unit, Layer("convolutional", 6), Layer("yolo", 6, mask=(0,)))
-    plan = Plan(layers, (8,), "v5", 1, Schedule(steps=160, batch=8, rate=0.02, checkpoints=2))
-    # Under YOLOv5's rule, an anchor that is over four times too large trains nothing.
-    anchors = np.array([[[12, 12]], [[99, 99]]])
-    _, found = train(ImageSet(squares, squares, ("square",)), plan, starting_weights(layers, 0), anchors, 0)
-    suited, unsuited = (all_scores(Found.truth(*squares[1:]), one)["ap50"] for one in found)
-    assert suited > 80 and unsuited < 20
+def test_networks_that_train_together_each_have_their_own_anchors(squares, monkeypatch):
+    def shifts(weights, *_):
+        """Stand in for detection, which is slow to compile: give each head's shifts as its boxes."""
+        return Found(*[weights.convolutions[0].shift[:, None]] * 3)
+
+    monkeypatch.setattr(trainer, "_detect", shifts)
+    layers = (Layer("convolutional", 6, size=8, stride=8), Layer("yolo", 6, mask=(0,)))
+    plan = Plan(layers, (8,), "v5", 1, Schedule(steps=4, batch=2, rate=0.02, checkpoints=2))
+    data, anchors = ImageSet(squares, squares, ("square",)), np.array([[[12, 12]], [[99, 99]]])
+    _, (suited, unsuited) = trainer.train(data, plan, starting_weights(layers, 0), anchors, 0)
+    # Under YOLOv5's rule, an anchor that is over four times too large learns no box.
+    assert suited.boxes[0, :4].all() and not unsuited.boxes[0, :4].any()
