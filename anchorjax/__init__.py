@@ -4,11 +4,12 @@ Sizes are input pixels and pairs are (width, height), always. Names load on firs
 never imports JAX.
 """
 
-lazy from anchorjax import configs, pyramid, ssd, yolo
+lazy from anchorjax import configs, functional, pyramid, ssd, yolo
 lazy from anchorjax.base.errors import InputError
 lazy from anchorjax.base.grid import Grid
 lazy from anchorjax.base.resize import Resize
 lazy from anchorjax.detectors.base import Detector
+lazy from anchorjax.detectors.trainer import Trainer
 lazy from anchorjax.detectors.yolo import Yolo
 lazy from anchorjax.fitting.breakdowns import Breakdown, breakdown
 lazy from anchorjax.fitting.ceilings import ceiling
@@ -29,6 +30,7 @@ lazy from anchorjax.fitting.scoring import check, evaluate
 lazy from anchorjax.fitting.sweeps import sweep
 lazy from anchorjax.fitting.verdicts import Verdict, verdict
 lazy from anchorjax.frameworks.registry import PRESETS
+lazy from anchorjax.hook import check_anchors
 lazy from anchorjax.labels import Dataset, load
 lazy from anchorjax.ops.geometry import convert_boxes, pairwise_iou, placed_iou, shape_iou, side_ratio
 lazy from anchorjax.report import plots
@@ -36,6 +38,7 @@ lazy from anchorjax.search.metrics import Metrics
 lazy from anchorjax.search.objective import soft_objective
 lazy from anchorjax.search.summary import Summary, summarize
 
+__version__ = "0.2.0"
 __all__ = [
     "PRESETS",
     "Assessment",
@@ -55,16 +58,19 @@ __all__ = [
     "Resize",
     "Summary",
     "Sweep",
+    "Trainer",
     "Trial",
     "Verdict",
     "Yolo",
     "breakdown",
     "ceiling",
     "check",
+    "check_anchors",
     "configs",
     "convert_boxes",
     "evaluate",
     "fit",
+    "functional",
     "kmeans",
     "load",
     "pairwise_iou",

@@ -58,6 +58,9 @@ def test_the_search(programs):
     assert result.score > result.start.score
     aj.fit(wh, model=aj.PRESETS["ssd300"].with_settings(strides=[100], sizes=[60, 120], ratios=[2]))
     aj.kmeans(wh, 2)
+    aj.functional.evaluate(
+        wh, aj.functional.refine(wh, aj.functional.kmeans(jax.random.key(0), wh, 2).anchors).anchors
+    )
     aj.ceiling(wh, 2)
     aj.soft_objective(wh[:2], wh)
     aj.side_ratio(wh, wh)

@@ -1,6 +1,8 @@
 """Check what a caller passes, before any of it is traced."""
 
+import sys
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from anchorjax.base.errors import InputError
 MOST_ANCHORS = 256
 FARTHEST = 1e9  # No coordinate of a real box comes near this, and its square is far inside float32.
 APART = 1.021  # Two anchors differ by 2% on some side, whichever of them is the measure.
+
+Seed = Any  # A whole number, or a JAX key.
 
 
 def as_numbers(values: object, name: str) -> np.ndarray:
@@ -90,8 +94,12 @@ def count_twins(anchors_wh: np.ndarray) -> np.ndarray:
     return np.triu(gaps < np.log(APART), 1).sum(axis=(-2, -1))
 
 
-def seeded(seed: object) -> np.random.Generator:
+def seeded(seed: Seed) -> np.random.Generator:
     """Return the random numbers of a seed. They are drawn on the host, so every device gets the same."""
+    if hasattr(seed, "dtype") and "key" in str(seed.dtype) and np.shape(seed) == ():
+        seed = sys.modules["jax"].random.key_data(seed)  # Whoever holds a key has imported JAX.
+    if getattr(seed, "dtype", None) == np.uint32 and np.ndim(seed) == 1 and np.size(seed) in (2, 4):
+        seed = int.from_bytes(np.asarray(seed)[-2:].astype(">u4").tobytes())  # The key of n is the seed n.
     return np.random.default_rng(as_whole(seed, "seed", 0, 2**64 - 1))
 
 

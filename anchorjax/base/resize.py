@@ -50,7 +50,7 @@ class Resize:
     Attributes:
         rule: `"letterbox"` scales the image to fit inside the input, `"stretch"` scales each axis to fill
             it, `"short-side"` scales the shorter side to the input's shorter side, and `"none"` leaves it.
-        size_wh: The input, in pixels.
+        size_wh: The input in pixels. 640 and "640x384" are taken too.
         max_size: Under `"short-side"`, the cap on the longer side, if there is one.
     """
 
@@ -60,6 +60,7 @@ class Resize:
 
     def __post_init__(self) -> None:
         require_choice("resize", self.rule, RULES)
+        object.__setattr__(self, "size_wh", parse_size(self.size_wh))
 
     def __str__(self) -> str:
         width, height = self.size_wh

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from anchorjax.base.errors import InputError
+from anchorjax.base.errors import IN_COMMAND, InputError
 lazy from anchorjax.base.text import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
@@ -34,6 +34,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def run(**flags: Any) -> None:
+        wording = IN_COMMAND.set(True)
         try:
             for name, (group, fields) in groups.items():
                 flags[name] = group(**{field: flags.pop(field) for field in fields})
@@ -41,6 +42,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         except InputError as error:
             typer.echo(f"error: {printable(str(error))}", err=True)
             raise typer.Exit(2) from None
+        finally:
+            IN_COMMAND.reset(wording)
 
     flat = [flag for p in parameters for flag in (groups[p.name][1].values() if p.name in groups else [p])]
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]

@@ -97,8 +97,7 @@ class Detector:
         if self.strides and (sample.max(axis=1) <= 1).mean() >= 0.95:
             raise InputError(
                 f"{name} look normalised (their sides are at most 1), but {self.name} needs input pixels. "
-                "Multiply them by the size of the resized image, or ask for plain clusters with --model none "
-                "(model=None)"
+                "Multiply them by the size of the resized image, or ask for plain clusters with --model none"
             )
 
     def with_count(self, k: int) -> Self:

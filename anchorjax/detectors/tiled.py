@@ -108,8 +108,7 @@ class Tiled(Detector):
     def with_anchors(self, anchors: object) -> Self:
         """Refuse: its config has no place for (width, height) pairs."""
         raise InputError(
-            f"{self.name} takes sizes and ratios, not anchors: give --sizes, --scales and --ratios "
-            "(in Python, the detector's with_settings)"
+            f"{self.name} takes sizes and ratios, not anchors: give --sizes, --scales and --ratios"
         )
 
     def with_parameters(self, parameters: np.ndarray) -> Self:

@@ -9,6 +9,7 @@ import numpy as np
 
 from anchorjax.base.arguments import MOST_ANCHORS, as_count, as_sizes, as_whole, count_twins
 from anchorjax.base.errors import InputError
+from anchorjax.base.text import listed
 from anchorjax.detectors.base import Detector
 from anchorjax.detectors.numbers import parse_anchors, parse_strides
 from anchorjax.detectors.trainer import Trainer
@@ -26,7 +27,7 @@ class Yolo(Detector):
     """A detector with a few free (width, height) anchors on each level.
 
     Attributes:
-        counts: How many anchors to fit on each level, finest first.
+        counts: How many anchors to fit on each level, finest first: by default 3, or 9 without levels.
         anchors: Its current anchors in input pixels, a tuple of (width, height) pairs for each level.
         idle: Which of those, counted through the levels, no head trains: a box that prefers one is lost.
         defect: What its config gets wrong and a rewrite mends, if anything.
@@ -39,7 +40,7 @@ class Yolo(Detector):
 
     scale_jitter: float = 0.5
     framework: str = "darknet"
-    counts: tuple[int, ...] = (9,)
+    counts: tuple[int, ...] = ()
     anchors: tuple[tuple[tuple[float, float], ...], ...] = ()
     idle: tuple[int, ...] = ()
     defect: str | None = None
@@ -48,6 +49,11 @@ class Yolo(Detector):
     letter_box: bool = False
     head_order: tuple[int, ...] = ()
     channels: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.counts:
+            counts = tuple(map(len, self.anchors)) or (3,) * len(self.strides) or (9,)
+            object.__setattr__(self, "counts", counts)
 
     @property
     def also_trains(self) -> float:
@@ -89,11 +95,17 @@ class Yolo(Detector):
         if k == sum(self.counts) and len(self.counts) == levels:
             return self
         if k % levels:
-            below = max(k // levels, 1) * levels
+            below, counts = (
+                max(k // levels, 1) * levels,
+                [k // levels + (i < k % levels) for i in range(levels)],
+            )
+            uneven = (
+                f" Darknet takes unequal counts: --per-level {listed(counts, ',')}." if k > levels else ""
+            )
             raise InputError(
-                f"{self.name} has {levels} levels, which cannot share {k} anchors equally. Use a multiple of "
-                f"{levels}, such as {below} or {below + levels}, or ask for plain clusters with --model none "
-                "(model=None)"
+                f"{self.name} has {levels} levels, which cannot share {k} anchors equally.{uneven} Or use a "
+                f"multiple of {levels}, such as {below} or {below + levels}, or plain clusters with "
+                "--model none"
             )
         return replace(self, counts=(k // levels,) * levels)
 

@@ -59,14 +59,14 @@ class Breakdown:
     """
 
     matched: float
-    classes: tuple[Served, ...]
+    classes: tuple[Served, ...] = field(repr=False)
     shapes: tuple[Served, ...]
     levels: tuple[Served, ...]
-    worst: tuple[WorstBox, ...]
+    worst: tuple[WorstBox, ...] = field(repr=False)
     discarded: int
     crowded_out: int | None
     advice: str | None = field(metadata={"static": True})
-    best_iou: np.ndarray
+    best_iou: np.ndarray = field(repr=False)
 
 
 def breakdown(

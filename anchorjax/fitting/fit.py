@@ -7,8 +7,8 @@ import jax
 import numpy as np
 import optax
 
-from anchorjax.base.arguments import as_count, as_real, as_whole, count_twins, seeded
-from anchorjax.base.errors import InputError, require_choice
+from anchorjax.base.arguments import Seed, as_count, as_real, as_whole, count_twins, seeded
+from anchorjax.base.errors import InputError
 from anchorjax.base.resize import Size
 from anchorjax.fitting.bands import partition, solve_in_bands
 from anchorjax.fitting.lost import rescued
@@ -19,7 +19,7 @@ from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Clustering, Fit, Group, Refinement
 from anchorjax.fitting.scoring import assess, require_current, setting_of
 from anchorjax.search import kmeans as lloyd
-from anchorjax.search.ascent import Schedule, ascend
+from anchorjax.search.ascent import Schedule, ascend, require_optimizer
 from anchorjax.search.metrics import tally
 from anchorjax.search.shapes import Shapes
 from anchorjax.search.solver import Solution, solve
@@ -32,7 +32,7 @@ def fit(
     model: Model = "yolov5",
     anchors: object = None,
     group_by: str | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     **options: Unpack[Options],
 ) -> Fit:
     """Find the anchors that serve a detector best on these boxes.
@@ -47,7 +47,7 @@ def fit(
         anchors: (k, 2) input pixels to stand in for the model's own, as the baseline and as one more start.
         group_by: "level" fits each level to the boxes of its sizes alone, and "quantile" to an equal share
             of the boxes; "image-size" adds a whole fit for each size of image.
-        seed: The same boxes and seed give the same anchors.
+        seed: A number or a JAX key. The same boxes and seed give the same anchors.
         **options: See `Options`.
 
     >>> fit([[10, 20]] * 5 + [[80, 40]] * 3, k=2, model=None).anchors.tolist()
@@ -58,7 +58,7 @@ def fit(
     )
 
 
-def fit_problem(problem: Problem, seed: int, group_by: str | None = None) -> Fit:
+def fit_problem(problem: Problem, seed: Seed, group_by: str | None = None) -> Fit:
     """Return the fit of a problem."""
     if group_by not in (None, "image-size"):
         problem = problem.seeking(closest=True)
@@ -134,12 +134,8 @@ def refine(
     >>> round(result.start.metrics.mean_iou, 2), round(result.metrics.mean_iou, 2)
     (0.55, 1.0)
     """
-    if not (optimizer is None or isinstance(optimizer, optax.GradientTransformation)):
-        raise InputError(f"optimizer must be an optax optimiser, such as optax.adam(0.01); got {optimizer!r}")
-    if np.shape(temperatures) != (2,):
-        raise InputError(f"temperatures must be a pair, the first and the last; got {temperatures!r}")
-    first, last = (as_real(value, "each temperature", 1e-6, 10) for value in temperatures)
-    schedule = Schedule(as_whole(steps, "steps", 1, 10**6), (first, last), rates=(0.1, 0.001))
+    require_optimizer(optimizer)
+    schedule = Schedule.checked(steps, temperatures)
     options["scale_jitter"] = options.get("scale_jitter") or 0
     problem = make_problem(wh, detector_for(model, options, anchors=anchors), options)
     current = require_current(problem.detector)
@@ -164,7 +160,7 @@ def kmeans(
     wh: object,
     k: int = 9,
     *,
-    seed: int = 0,
+    seed: Seed = 0,
     weights: object = None,
     distance: str = "iou",
     update: str | None = None,
@@ -192,11 +188,8 @@ def kmeans(
     >>> kmeans([[10, 20], [12, 22], [14, 30], [80, 40]], k=2).anchors.tolist()
     [[12.0, 22.0], [80.0, 40.0]]
     """
-    update = ("median" if distance == "iou" else "mean") if update is None else update
-    require_choice("distance", distance, lloyd.DISTANCES)
-    require_choice("update", update, lloyd.UPDATES)
     space = Shapes.free(k := as_count(k))
-    rule = lloyd.Rule(
+    rule = lloyd.Rule.checked(
         distance,
         update,
         as_whole(max_iterations, "max_iterations", 1, 10**6),

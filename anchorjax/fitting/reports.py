@@ -75,6 +75,8 @@ def report_fit(
 
 def report_check(data: Dataset, detector: Detector, *, seed: int, **options: Unpack[Options]) -> FitReport:
     """Score the current anchors, and say whether a fit would be worth having."""
+    if detector.fault():  # That is the answer, whoever trains it.
+        detector = replace(detector, other_trainers=())
     problem = make_problem(data, detector, options)
     result = check_problem(problem)
     verdict = judge(problem, fit_problem(problem, seed), options, seed) if detector.strides else None

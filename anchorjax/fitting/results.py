@@ -28,7 +28,7 @@ class Level(NamedTuple):
 
 
 @jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Assessment:
     """A set of anchors, and how well they match the boxes.
 
@@ -45,6 +45,15 @@ class Assessment:
     metrics: Metrics
     score: float
     levels: tuple[Level, ...]
+
+    def __repr__(self) -> str:
+        if not isinstance(self.score, float):  # A pytree's leaves may be anything.
+            return f"{type(self).__name__}(...)"
+        shown = pairs(np.round(self.anchors[:12], 3), " ") + " …" * (len(self.anchors) > 12)
+        return (
+            f"{type(self).__name__}(anchors={shown!r}, score={self.score:.4f}, "
+            f"mean_iou={self.metrics.mean_iou:.4f})"
+        )
 
     def compared(self) -> dict[str, Assessment]:
         """Return this result, and what it should be compared with, by name."""
@@ -92,7 +101,7 @@ class Setting:
 
 
 @jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Check(Assessment):
     """An assessment of a detector's current anchors.
 
@@ -120,7 +129,7 @@ class Group:
 
 
 @jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Fit(Check):
     """Fitted anchors.
 
@@ -144,7 +153,7 @@ class Fit(Check):
 
 
 @jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Refinement(Assessment):
     """Refined anchors.
 
@@ -178,7 +187,7 @@ class Clustering(NamedTuple):
 
 
 @jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Trial(Check):
     """The anchors that were fitted for one number of anchors at one input size.
 
@@ -200,7 +209,7 @@ class Trial(Check):
 
 
 @jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
     """Fits for a rising number of anchors, or a rising input size.
 
@@ -215,6 +224,9 @@ class Sweep:
     trials: tuple[Trial, ...]
     recommended: Trial
     reason: str = field(metadata={"static": True})
+
+    def __repr__(self) -> str:
+        return f"Sweep(over={self.over!r}, trials={len(self.trials)}, recommended={self.recommended!r})"
 
     def flag(self) -> str:
         """Return the flag of `fit` that gives the recommended trial."""

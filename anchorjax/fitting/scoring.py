@@ -52,7 +52,7 @@ def check_problem(problem: Problem) -> Check:
 def require_current(detector: Detector) -> Candidate:
     """Return the detector's current parameters, with their space."""
     if (current := detector.current()) is None:
-        message = f"the model {detector.name} has no anchors yet: give some with --anchors (anchors=)."
+        message = f"the model {detector.name} has no anchors yet: give some with --anchors."
         raise InputError(" ".join([message, *detector.notes]))
     return current
 

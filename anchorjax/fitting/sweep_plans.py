@@ -28,7 +28,7 @@ def counts_to_try(k: object, detector: Detector) -> list[int]:
     if not isinstance(detector, Yolo):
         raise InputError(
             f"a sweep of k is for YOLO models and plain clusters; for {detector.name}, sweep the input size "
-            "with --input-sizes 512,640,800 (input_sizes=)"
+            "with --input-sizes 512,640,800"
         )
     if detector.pinned:
         raise InputError("a sweep of k cannot keep pinned anchors: fit each k on its own")

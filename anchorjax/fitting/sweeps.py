@@ -6,7 +6,7 @@ from typing import NamedTuple, Self, Unpack
 
 import numpy as np
 
-from anchorjax.base.arguments import seeded
+from anchorjax.base.arguments import Seed, seeded
 from anchorjax.base.errors import InputError
 from anchorjax.base.resize import LEAST_SIDE, Size, is_usable
 from anchorjax.detectors.base import Detector
@@ -53,7 +53,7 @@ def sweep(
     *,
     model: Model = "yolov5",
     input_sizes: Iterable[Size] | str | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     **options: Unpack[Options],
 ) -> Sweep:
     """Fit several numbers of anchors, or several input sizes, and recommend one by its held-out score.
@@ -81,7 +81,7 @@ def sweep(
     return _sweep_sizes(data, detectors, options, seed)
 
 
-def _sweep_sizes(data: Dataset, detectors: Sequence[Detector], options: Options, seed: int) -> Sweep:
+def _sweep_sizes(data: Dataset, detectors: Sequence[Detector], options: Options, seed: Seed) -> Sweep:
     seen = data if (tile := options.get("tile")) is None else sliced(data, tile)
     shown = [each for each in detectors if is_usable(box_sizes(seen, each.resize)).any()]
     if not shown:
@@ -96,7 +96,7 @@ def _sweep_sizes(data: Dataset, detectors: Sequence[Detector], options: Options,
     return Sweep("size", trials, trials[best], reason)
 
 
-def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, seed: int) -> Sweep:
+def _sweep_counts(problem: Problem, counts: Sequence[int], options: Options, seed: Seed) -> Sweep:
     slots, folds = counts[-1], _folds(problem, options)
     detectors, (whole, *by_fold) = _climb(problem, [fold.seen for fold in folds], counts, seeded(seed))
     trials: list[Trial] = []
@@ -143,7 +143,7 @@ def _rungs(counts: Sequence[int], levels: int) -> Iterator[int]:
             yield (k := min(k + levels * max(k // levels // 8, 1), count))
 
 
-def _try_size(problem: Problem, options: Options, seed: int) -> Trial:
+def _try_size(problem: Problem, options: Options, seed: Seed) -> Trial:
     rng, space, folds = seeded(seed), problem.detector.space(), _folds(problem, options)
     fitted = fit_problem(problem, seed)
     (held_out,) = _held_out(folds, [[(space, search(fold.seen, rng).parameters)] for fold in folds], 1)

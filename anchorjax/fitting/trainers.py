@@ -62,6 +62,6 @@ def _recall(problem: Problem, candidate: Candidate) -> float:
 def _ask(taken: Detector, others: Sequence[Detector], why: str) -> InputError:
     listed = "; ".join(f"{each.trainer.name} (images {each.resize})" for each in (taken, *others))
     return InputError(
-        f"several programs can train {taken.name}, and it matters which: {why}. Name yours with --trainer "
-        f"(trainer=): {listed}"
+        f"several programs can train {taken.name}, and it matters which: {why}. Name yours with --trainer: "
+        f"{listed}"
     )

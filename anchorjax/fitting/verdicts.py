@@ -7,6 +7,7 @@ from typing import Unpack
 import jax
 import numpy as np
 
+from anchorjax.base.arguments import Seed
 from anchorjax.base.text import count, listed
 from anchorjax.fitting.fit import fit_problem
 from anchorjax.fitting.holdout import LEAST_BOXES, validation
@@ -55,7 +56,7 @@ def verdict(
     k: int | None = None,
     anchors: object = None,
     group_by: str | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     **options: Unpack[Options],
 ) -> Verdict:
     """Say whether the anchors that `fit` finds with these arguments should replace the current ones.
@@ -69,7 +70,7 @@ def verdict(
     return judge(problem, fit_problem(problem, seed, group_by), options, seed)
 
 
-def judge(problem: Problem, fitted: Fit, options: Options, seed: int) -> Verdict:
+def judge(problem: Problem, fitted: Fit, options: Options, seed: Seed) -> Verdict:
     """Return the verdict on a problem that was made with `options`, given its fit."""
     detector = problem.detector
     if fitted.baseline is None:

@@ -1,7 +1,7 @@
 """Gradient ascent on the annealed soft objective, from many starts at once."""
 
-from functools import partial
-from typing import Any, NamedTuple
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +9,8 @@ import numpy as np
 import optax
 from jax import Array, lax
 
+from anchorjax.base.arguments import as_real, as_whole
+from anchorjax.base.errors import InputError
 from anchorjax.search.device import as_arguments, fold_rows, on_cpu, row_width
 from anchorjax.search.moves import Moves
 from anchorjax.search.objective import Goal
@@ -26,6 +28,14 @@ class Schedule(NamedTuple):
     steps: int
     temperatures: tuple[float, float]
     rates: tuple[float, float]
+
+    @classmethod
+    def checked(cls, steps: object, temperatures: Any) -> Self:
+        """Return the schedule of a caller's refinement."""
+        if np.shape(temperatures) != (2,):
+            raise InputError(f"temperatures must be a pair, the first and the last; got {temperatures!r}")
+        first, last = (as_real(value, "each temperature", 1e-6, 10) for value in temperatures)
+        return cls(as_whole(steps, "steps", 1, 10**6), (first, last), rates=(0.1, 0.001))
 
     def plan(self, *, rated: bool) -> np.ndarray:
         """Return each step's temperature and learning rate. An optimiser with a rate of its own gets 1."""
@@ -76,8 +86,9 @@ def ascend(
     if goal.training is None:  # A soft match is above the real one, so the last step need not be the best.
         state = state._replace(best_logs=logs, best_scores=np.full(len(logs), -1, np.float32))
     problem, history = as_arguments((space, goal, rows, mix)), []
+    climber = ADAM if optimizer is None else _first_like(optimizer, state)
     for part in plan.reshape(-1, ROUND, 2):
-        state, soft = advance(*problem, state, part, optimizer=optimizer or ADAM, in_turn=on_cpu())
+        state, soft = advance(*problem, state, part, optimizer=climber, in_turn=on_cpu())
         history.append(soft)
     curves = np.vstack(jax.device_get(history))[:steps, ::every].T
     logs = np.asarray(state.logs if goal.training else state.best_logs)[::every]
@@ -86,9 +97,29 @@ def ascend(
     return Ascent(np.exp(logs[order].astype(float)), scores[order], curves[order])
 
 
+def require_optimizer(optimizer: object) -> None:
+    """Raise `InputError` unless this is an optax optimiser, or None."""
+    if not (optimizer is None or isinstance(optimizer, optax.GradientTransformation)):
+        raise InputError(f"optimizer must be an optax optimiser, such as optax.adam(0.01); got {optimizer!r}")
+
+
 def in_lanes(column: Any, k: int) -> Any:
     """Return `LANES` equal stretches of a column as rows. Lane l is every column l modulo `LANES`."""
     return column.reshape(LANES, -1).T.reshape(-1, row_width(k))
+
+
+def _first_like(optimizer: optax.GradientTransformation, state: State) -> optax.GradientTransformation:
+    """Return an earlier optimiser that does the same, if there was one. Each new object would be compiled."""
+    try:
+        text = jax.jit(optimizer.update).lower(state.logs, state.memory, state.logs).as_text()
+    except TypeError:  # It needs the objective itself, as a line search does.
+        return optimizer
+    return _slot(text, jax.tree.structure(state.memory)).setdefault("first", optimizer)
+
+
+@lru_cache(maxsize=32)
+def _slot(*_: object) -> dict[str, Any]:
+    return {}
 
 
 def _blank_memory(optimizer: optax.GradientTransformation | None, logs: np.ndarray) -> Any:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Float
 
+from anchorjax.base.errors import require_choice
 from anchorjax.search.objective import shape_ious
 from anchorjax.search.space import Boxes
 
@@ -27,6 +28,14 @@ class Rule:
     max_iterations: Any
     tolerance: Any
 
+    @classmethod
+    def checked(cls, distance: str, update: str | None, max_iterations: Any, tolerance: Any) -> Self:
+        """Return the rule that a caller's values describe. Under IoU, medians score higher than means."""
+        update = ("median" if distance == "iou" else "mean") if update is None else update
+        require_choice("distance", distance, DISTANCES)
+        require_choice("update", update, UPDATES)
+        return cls(distance, update, max_iterations, tolerance)
+
 
 class Clusters(NamedTuple):
     """The outcome of each restart: its centres, its mean loss, its iterations and whether it converged."""
@@ -37,9 +46,14 @@ class Clusters(NamedTuple):
     converged: Array
 
 
+def candidates(k: int) -> int:
+    """Return how many candidates seeding draws for each centre."""
+    return 2 + int(math.log(k))
+
+
 def draws(rng: np.random.Generator, restarts: int, k: int) -> np.ndarray:
     """Return the uniform numbers that seeding needs: a few candidates for each centre of each restart."""
-    return rng.random((restarts, k, 2 + int(math.log(k))), dtype=np.float32)
+    return rng.random((restarts, k, candidates(k)), dtype=np.float32)
 
 
 def ranks(cells: Boxes) -> np.ndarray:

@@ -65,6 +65,12 @@ def tally(goal: Goal, boxes: Boxes, *candidates: Candidate) -> list[Tally]:
     ]
 
 
+def traced_metrics(space: Space, parameters: Array, boxes: Boxes, *, in_turn: bool) -> Metrics:
+    """Return the metrics as arrays, under a trace. The boxes must fill whole rows, and have weights."""
+    sums, _ = _compiled(_matches, space, Goal.checked("iou", 0), parameters, boxes, in_turn=in_turn)
+    return Metrics(*(sums[1:6] / sums[0]))
+
+
 def match_each(goal: Goal, boxes: Boxes, candidate: Candidate) -> Matches:
     """Return how each box is matched."""
     return _each(_matches, _closest(goal), boxes, candidate)

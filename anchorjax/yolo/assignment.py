@@ -15,7 +15,7 @@ from anchorjax.ops.arguments import as_array, as_boxes, as_float, per_box, requi
 from anchorjax.ops.geometry import exceeds, shape_iou_of, side_ratio_of
 from anchorjax.ops.loops import over_images
 from anchorjax.ops.padding import usable_boxes
-from anchorjax.yolo.coding import Style, as_anchors, choose_style
+from anchorjax.yolo.coding import Style, as_anchors, choose_style, in_own_unit
 from anchorjax.yolo.records import LevelTargets, Targets
 
 # A centre moved by these lies in its own cell, then in the one to the left, above, to the right and below.
@@ -42,6 +42,7 @@ def encode(
     anchor_t: Any = 4.0,
     scale_x_y: Any = None,
     new_coords: bool | None = None,
+    anchor_unit: str | None = None,
 ) -> Targets:
     """Assign boxes to the slots of every level.
 
@@ -64,6 +65,7 @@ def encode(
         anchor_t: The limit of YOLOv5's rule.
         scale_x_y: As in `decode`: one number, or one for each level.
         new_coords: As in `decode`.
+        anchor_unit: As in `decode`.
 
     >>> targets = encode([[40, 8, 60, 28]], [0], [[8, 8], [24, 24]], [8, 16], 64)
     >>> targets.levels[1].cells.tolist(), [bool(level.claims.any()) for level in targets.levels]
@@ -76,6 +78,9 @@ def encode(
     anchors, masks = _share_anchors(as_array(anchors, "anchors"), strides, anchor_masks)
     styles = _level_styles(style, len(strides), scale_x_y, new_coords)
     width, height = parse_size(size)
+    anchors = in_own_unit(
+        anchors, anchor_unit, styles[0], strides[0], (width / strides[0], height / strides[0])
+    )
     grids = (make_grid((width / stride, height / stride), (stride, stride), 0.5) for stride in strides)
     levels = tuple(map(_Level, grids, styles, masks, strict=True))
     return _encode(boxes, labels, mask, anchors, anchor_t if styles[0].by_ratio else iou_thresh, levels)

@@ -1,20 +1,23 @@
 """From a head's logits to boxes and scores, and back."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from anchorjax.base.errors import InputError, require_choice
 from anchorjax.base.grid import positive_numbers
-from anchorjax.ops.arguments import as_array, as_float, require_positive
+from anchorjax.ops.arguments import as_array, as_float, known, require_positive
 from anchorjax.ops.geometry import LARGEST_LOG_SIZE
 from anchorjax.ops.loops import unfused
 from anchorjax.yolo.heads import split_shape
 
 LEAST_SHARE = 1e-6  # How near to 0 or 1 a sigmoid is asked to come.
+_USUAL_CELLS = 13  # Across a YOLOv2 of 416 px.
 
 
 class Style(NamedTuple):
@@ -90,6 +93,7 @@ def decode(
     scale_x_y: float | None = None,
     new_coords: bool | None = None,
     num_classes: int | None = None,
+    anchor_unit: str | None = None,
 ) -> Decoded:
     """Turn one level's logits into boxes and scores.
 
@@ -102,6 +106,8 @@ def decode(
         scale_x_y: Darknet's option: 1 unless given, and 2 for v5 and v7.
         new_coords: Darknet's option, for sides of 4σ(t)² anchors: off unless given, and on for v5 and v7.
         num_classes: If given, the head must have this many. It settles a shape that reads both ways.
+        anchor_unit: For `"v2"`: "cells", as its cfg has them, or "pixels", as `fit` returns them. By default
+            cells, but anchors that are far too large for that are refused.
 
     Raises:
         InputError: The head does not fit the anchors and the classes.
@@ -115,7 +121,24 @@ def decode(
     if stride.shape not in ((), (1,), (2,)):
         raise InputError(f"stride must be one number, or x and y; got shape {stride.shape}")
     require_positive(stride, "stride")
-    return _decode(raw, anchors, stride, shape, choose_style(style, scale_x_y, new_coords))
+    chosen = choose_style(style, scale_x_y, new_coords)
+    return _decode(
+        raw, in_own_unit(anchors, anchor_unit, chosen, stride, shape[-4:-2]), stride, shape, chosen
+    )
+
+
+def in_own_unit(anchors: Any, unit: str | None, style: Style, stride: Any, cells: Sequence[float]) -> Any:
+    """Return anchors in the style's unit: cells for YOLOv2, and else pixels."""
+    own = "cells" if style.region else "pixels"
+    if unit is not None:
+        require_choice("anchor_unit", unit, ("cells", "pixels") if style.region else (own,))
+        return anchors if unit == own else as_float(anchors) / jnp.reshape(as_float(stride), (1, -1))
+    if style.region and known(anchors) and (side := float(np.max(anchors))) > 2 * max(*cells, _USUAL_CELLS):
+        raise InputError(
+            f'style "v2" takes anchors in cells, and one of {side:g} is far larger than the grid. If they '
+            'are in pixels, as fit returns them, pass anchor_unit="pixels"; if not, anchor_unit="cells"'
+        )
+    return anchors
 
 
 def choose_style(name: str, scale_x_y: float | None, new_coords: bool | None) -> Style:

@@ -121,7 +121,7 @@ def require_levels(detector: Detector, framework: str, *, equal: bool = False) -
     if not detector.strides:
         raise InputError(
             f"{framework} puts each anchor on a level, and plain clusters have no levels. "
-            "Name a preset or your config with --model (model=)"
+            "Name a preset or your config with --model"
         )
     if equal and len(set(detector.counts)) > 1:
         raise InputError(

@@ -15,7 +15,7 @@ from anchorjax.frameworks.common.source import Source
 
 LARGEST_STRIDE, MOST_LAYERS = 4096, 4096
 IMAGE = -1  # Where the first layer's input comes from.
-ASK = "Give the strides with --strides (strides=), finest first, such as 8,16,32"
+ASK = "Give the strides with --strides, finest first, such as 8,16,32"
 
 
 class Step(NamedTuple):
