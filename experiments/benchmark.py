@@ -1,6 +1,9 @@
 """The quality and the time of plain clusters beside other tools', on the same boxes in one run."""
 
 import argparse
+import statistics
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -12,6 +15,14 @@ import anchorjax as aj
 from anchorjax.labels.resizing import at_input
 from experiments import rivals
 from experiments.measure import label_paths, machine, print_table, timed
+
+_FIRST_CALL = """
+import sys, time, numpy as np
+from anchorjax import fit
+wh, start = np.load(sys.argv[1]), time.perf_counter()
+fit(wh)
+print(time.perf_counter() - start)
+"""
 
 
 def ours(wh: np.ndarray, k: int, objective: str) -> np.ndarray:
@@ -33,6 +44,23 @@ def compare(path: Path, k: int, others: dict[str, rivals.Method]) -> Iterator[li
         name = ""
 
 
+def default_fit(path: Path, folder: str) -> list[str]:
+    """Return the default fit's seconds, in a new process and warm, each with YOLOv5's time over it."""
+    wh = at_input(aj.load(path), aj.Resize("letterbox", (rivals.SIZE, rivals.SIZE))).wh
+    np.save(file := Path(folder, "wh.npy"), wh)
+    runs = (subprocess.check_output([sys.executable, "-c", _FIRST_CALL, file]) for _ in range(5))
+    first, (warm, _) = (
+        statistics.median(map(float, runs)),
+        timed(partial(aj.fit, wh), repeats=9, warm_up=True),
+    )
+    theirs, _ = timed(partial(rivals.yolov5, wh, 9), repeats=3)
+    return [
+        path.name.partition(".")[0],
+        f"{theirs:.2f}",
+        *(f"{ours:.3f} ({theirs / ours:.1f}×)" for ours in (first, warm)),
+    ]
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Print the table."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -49,6 +77,9 @@ def main(arguments: list[str] | None = None) -> None:
             row for path in label_paths(options.labels, folder) for row in compare(path, options.k, others)
         )
         print_table(["Boxes", "Method", "Mean IoU", "Ratio fitness", "Seconds", "Slower by"], rows)
+        if "YOLOv5" in others:
+            first = label_paths(options.labels, folder)[0]
+            print_table(["Default fit", "YOLOv5, s", "First call", "Warm"], [default_fit(first, folder)])
 
 
 if __name__ == "__main__":

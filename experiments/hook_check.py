@@ -3,7 +3,7 @@
 It passes if the data loader's workers run, and the checkpoint holds the anchors that the hook chose.
 """
 
-import logging
+import multiprocessing
 import tempfile
 from pathlib import Path
 from unittest.mock import patch
@@ -42,7 +42,7 @@ def main() -> None:
     import torch
     from yolov5 import train
 
-    logging.basicConfig()
+    multiprocessing.set_start_method("fork")  # The way that a running JAX would make unsafe.
     with tempfile.TemporaryDirectory() as folder:
         data, model = write_lines(Path(folder)), Path(train.__file__).parent / "models/yolov5n.yaml"
         load = torch.load

@@ -10,12 +10,9 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import TypeVar
 from unittest.mock import MagicMock
 
 from anchorjax.synthetic import write_street_scenes
-
-Value = TypeVar("Value")
 
 
 def timed[Value](
@@ -44,8 +41,8 @@ def command_seconds(words: Sequence[object], folder: Path) -> float:
     seconds, done = timed(
         lambda: subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     )
-    says_replace = done.returncode == 1 and "Traceback" not in done.stderr
-    if done.returncode and not says_replace:
+    is_verdict = done.returncode in (1, 3)
+    if done.returncode and not is_verdict:
         raise SystemExit(done.stderr)
     return seconds
 

@@ -24,7 +24,7 @@ def evolve(data: aj.Dataset, model: str, score: float, limit: float) -> tuple[fl
 
     It searches the same parameters, in logs, and scores them with the same compiled kernel on the same boxes.
     """
-    problem = make_problem(data, model)
+    problem = make_problem(data, aj.PRESETS[model], {"from_scratch": True})
     space, best, start = problem.detector.space(), [0.0], time.perf_counter()
     bounds = np.log(np.where(space.aspects[:, None], space.bounds.clip(1 / 64, 64), space.bounds))
 
@@ -47,7 +47,9 @@ def compare(path: Path, patience: float) -> Iterator[list[object]]:
     data = aj.load(path)
     yolo_seconds, _ = timed(partial(aj.fit, data), repeats=5, warm_up=True)
     for model in MODELS:
-        seconds, result = timed(partial(aj.fit, data, model=model), repeats=3, warm_up=True)
+        seconds, result = timed(
+            partial(aj.fit, data, model=model, from_scratch=True), repeats=3, warm_up=True
+        )
         scores = (
             f"{100 * a.metrics.mean_iou:.1f} / {100 * a.metrics.recall:.1f}"
             for a in (result.baseline, result)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from anchorjax.base.errors import IN_COMMAND
+
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
@@ -46,3 +48,11 @@ def compilations():
     jax.monitoring.register_event_duration_secs_listener(listen)
     yield events
     jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@pytest.fixture(autouse=True)
+def errors_name_flags():
+    """Word errors as the command does, so that a test can check the flag that one gives."""
+    wording = IN_COMMAND.set(True)
+    yield
+    IN_COMMAND.reset(wording)

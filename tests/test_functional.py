@@ -23,12 +23,12 @@ def test_seeding_and_refinement_over_keys_come_close_to_a_fit():
 
 
 def test_padded_data_sets_give_what_each_gives_alone():
-    counts, start = np.array([[1000], [300], [7]]), WH[:3]
+    counts, start = np.array([[1000], [300], [7]]), WH[:3] * 1.5
     weights = (np.arange(1000)[None] < counts) * np.float32(1 + WH[:, 0] // 50)[None]
     padded = np.where(weights[..., None] > 0, WH[None], np.float32([[[0]], [[0]], [[np.nan]]]))
 
     def work(wh, weights):
-        refined = aj.functional.refine(wh, start, weights, optimizer=optax.sgd(0.5), steps=20)
+        refined = aj.functional.refine(wh, start, weights, optimizer=optax.adam(0.02), steps=20)
         clusters = aj.functional.kmeans(jax.random.key(1), wh, 1, weights, update="mean")
         return aj.functional.evaluate(wh, start, weights), refined, clusters.anchors
 

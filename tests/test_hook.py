@@ -26,7 +26,7 @@ def trainer(wh, pixels, order=slice(None), **more):
     cells = (pixels / STRIDES[:, None, None])[order].view(Tensor)
     head = SimpleNamespace(stride=STRIDES[order], anchors=cells, **more)
     labels = [
-        *np.pad(wh / [1280, 720], ((0, 0), (3, 0))).reshape(-1, 10, 5) + [0, 0.5, 0.5, 0, 0],
+        *np.pad(wh / [1280, 720], ((0, 0), (3, 0))).reshape(-1, 10, 5) + np.array([0, 0.5, 0.5, 0, 0]),
         np.zeros((0, 5)),
     ]
     return SimpleNamespace(labels=labels, shapes=np.tile([1280, 720], (len(labels), 1))), head
@@ -57,7 +57,8 @@ def test_good_anchors_stay_and_the_trainers_process_never_starts_jax():
 import sys, anchorjax as aj, numpy as np
 from types import SimpleNamespace as Object
 head = Object(stride=np.array([32.0]), anchors=np.array([[[3.0, 4]]]))
-aj.check_anchors(Object(labels=[np.array([[0, 0.5, 0.5, 0.15, 0.2]])] * 60, shapes=[[9, 9]] * 60), Object(model=[head]))
+dataset = Object(labels=[np.array([[0, 0.5, 0.5, 0.15, 0.2]])] * 60, shapes=[[9, 9]] * 60)
+aj.check_anchors(dataset, Object(model=[head]))
 assert head.anchors.tolist() == [[[3, 4]]] and not {"jax", "torch"} & sys.modules.keys()
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)

@@ -216,7 +216,8 @@ class _Gathered:
         sizes = np.full((len(records), 2), np.nan)
         for axis, path in enumerate(export.size):
             sizes[:, axis] = numbers(_at(records, path), 1)[:, 0]
-        for column, values in zip(self.records.values(), (files, lines, names, counts, [sizes]), strict=True):
+        added: tuple[Any, ...] = files, lines, names, counts, [sizes]
+        for column, values in zip(self.records.values(), added, strict=True):
             column += values
         self._add_objects(list(chain.from_iterable(lists)), sizes.repeat(counts, axis=0))
 

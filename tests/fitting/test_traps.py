@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import anchorjax as aj
+from anchorjax.base.errors import IN_COMMAND
 from tests import reference
 
 WH = reference.boxes(500, kinds=30, sizes=(3, 30))
@@ -44,6 +45,7 @@ def test_the_version():
 
 
 def test_errors_name_keywords_and_not_flags():
+    IN_COMMAND.set(False)
     with pytest.raises(aj.InputError, match=r"with_counts\(\[4,4,3\]\).*model=None") as caught:
         aj.fit(WH, 11, model="yolov3")
     assert "--" not in str(caught.value)
