@@ -91,11 +91,11 @@ def trained(wh, levels, rule, scales=(0.5, 1.5), weights=None, thinnest=np.inf, 
         )
         suits = (suits / suits.max(1)[:, None]) ** 2
         learned = np.where(iou < 0.5, 1 - (1 - 2 * iou) ** 2, 1)
-        harm = (trains * (1 - suits)).sum(1) / np.maximum(trains.sum(1), 1) / (4 if rule == "v5" else 1)
+        harm = (trains * (1 - suits)).sum(1) / np.maximum(trains.sum(1), 1)
         close = np.sort(trains * iou**2)
-        harm += 0.2 * close[:, :-1].sum(1) / (4 if rule == "v5" else 1)
+        harm += 0.2 * close[:, :-1].sum(1)
         matched = trains.any(1) if rule == "v5" else iou.max(1) >= 0.5
-        worths.append((trains * suits * learned).max(1) - harm + 0.1 * matched)
+        worths.append((trains * suits * learned).max(1) - harm * (rule != "v5") + 0.1 * matched)
         kept = (seen.min(1) > least_side) & (seen.max(1) < thinnest * seen.min(1))
         counts.append(kept * (1 if weights is None else weights))
     return np.average(worths, weights=counts)

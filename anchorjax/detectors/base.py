@@ -37,7 +37,6 @@ class Detector:
         trainer: The program that will train it.
         other_trainers: The programs that might train it instead, while that is a guess.
         framework: Whose config format its anchors are printed in.
-        is_stock: Whether its current anchors are those that its authors published.
         config: The file that it was read from, if any.
         notes: What its user should hear about that file.
     """
@@ -53,7 +52,6 @@ class Detector:
     trainer: Trainer = Trainer()  # noqa: RUF009 (it is frozen)
     other_trainers: tuple[Trainer, ...] = ()
     framework: str = "plain"
-    is_stock: bool = False
     config: Path | None = None
     notes: tuple[str, ...] = ()
 

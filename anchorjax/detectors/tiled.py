@@ -95,7 +95,7 @@ class Tiled(Detector):
             changes["resize"] = replace(
                 self.resize, max_size=as_whole(max_size, "max_size", 1, LARGEST_INPUT)
             )
-        return replace(self, **changes, is_stock=self.is_stock and not changes.keys() - {"resize", "hold"})
+        return replace(self, **changes)
 
     def with_strides(self, strides: object) -> Self:
         """Return this detector on these strides, finest first."""

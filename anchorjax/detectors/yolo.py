@@ -86,7 +86,6 @@ class Yolo(Detector):
             idle=(),
             head_order=(),
             channels=(),
-            is_stock=False,
         )
 
     def with_count(self, k: int) -> Self:
@@ -139,7 +138,6 @@ class Yolo(Detector):
             anchors=tuple(tuple(map(tuple, level.tolist())) for level in levels),
             idle=(),
             defect=None,
-            is_stock=False,
         )
 
     def _pairs(self, anchors: object, name: str) -> np.ndarray:

@@ -60,7 +60,7 @@ class Problem:
     def seeking(self, *, closest: bool) -> Self:
         """Return the same problem for the closest match, or else for what the trainer learns."""
         detector = replace(self.detector, from_scratch=closest)
-        training = None if detector.seeks_closest else Training.of(self.goal.objective, detector.also_trains)
+        training = None if detector.seeks_closest else Training.of(detector.also_trains)
         return replace(self, detector=detector, goal=replace(self.goal, training=training))
 
     def take(self, index: np.ndarray) -> Self:

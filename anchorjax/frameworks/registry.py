@@ -70,7 +70,7 @@ def _bare(name: str) -> str:
 
 
 PRESETS: dict[str, Detector] = {
-    detector.name: replace(for_framework(detector, framework.name), is_stock=True)
+    detector.name: for_framework(detector, framework.name)
     for framework in FRAMEWORKS.values()
     for detector in framework.presets
 }

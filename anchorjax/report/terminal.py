@@ -14,9 +14,10 @@ def fit_text(report: FitReport, *, verbose: bool = False) -> str:
         Section("", answer.comparison(report)),
         answer.outcome(report, show_new=verbose)._replace(title=""),
         Section("", [*details.ceiling_lines(report), *details.group_lines(report.result)]),
-        Section("", answer.losses(report)),
     ]
     if verbose:
         sections += [details.scores(report), details.by_kind(report, _MOST_CLASSES)]
     more = details.device_line() if verbose else "For more, add --verbose or --report FILE.html."
-    return wrapped([*sections, Section("", [*answer.assumptions(report.problem), more])])
+    return wrapped(
+        [*sections, Section("", [*answer.losses(report), *answer.assumptions(report.problem), more])]
+    )

@@ -67,21 +67,20 @@ class Goal:
     def trained(self, space: Space, sides: Sides, boxes: Boxes, temperature: Any = _SHARP) -> Any:
         """Return what the trainer learns from each box: the best that an anchor gives, less any harm."""
         assert self.training is not None
-        ious, sharpness = space.iou(sides, boxes), 1 / temperature
-        if self.objective == "ratio":
-            trains = _step((ratios(sides, boxes) - self.threshold) * sharpness)
-            matched, enough = _most(trains), ENOUGH
-        else:
-            best = _most(ious)
-            trains = _falling((ious - best[None]) * sharpness)
-            trains += (1 - trains) * _step((ious - self.training.also_trains) * sharpness)
-            matched, enough = _step((best - self.threshold) * sharpness), self.threshold.clip(min=ENOUGH)
-        trains, suits = trains * ~space.idle[:, None], space.suits(boxes)
+        ious, suits, sharpness = space.iou(sides, boxes), space.suits(boxes), 1 / temperature
+        live = ~space.idle[:, None]
+        if self.objective == "ratio":  # In fine-tuning, further anchors did no clear harm under this rule.
+            trains = _step((ratios(sides, boxes) - self.threshold) * sharpness) * live
+            return _most(trains * suits * learned(ious, ENOUGH)) + self.recall_weight * _most(trains)
+        best = _most(ious)
+        trains = _falling((ious - best[None]) * sharpness)
+        trains = live * (trains + (1 - trains) * _step((ious - self.training.also_trains) * sharpness))
+        worth = _most(trains * suits * learned(ious, self.threshold.clip(min=ENOUGH)))
         unsuited = (trains * (1 - suits)).sum(axis=0) / trains.sum(axis=0).clip(min=1)
-        worth = _most(trains * suits * learned(ious, enough))
         close = trains * ious**2
         rivals = close.sum(axis=0) - _most(close)
-        return worth - self.training.harm * (unsuited + RIVALRY * rivals) + self.recall_weight * matched
+        matched = _step((best - self.threshold) * sharpness)
+        return worth - (unsuited + RIVALRY * rivals) + self.recall_weight * matched
 
 
 def _most(values: Any) -> Any:

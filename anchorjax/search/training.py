@@ -9,26 +9,20 @@ from anchorjax.ops.geometry import namespace
 ENOUGH = 0.5  # A network learns a box from an anchor with this IoU as well as from a closer one.
 LEAST_CELLS = 2  # A level suits a box whose short side spans so many of its cells,
 MOST_CELLS = 12  # and whose √(w·h) spans at most so many. No stock anchor is larger, but on the last level.
-RIVALRY = 0.2  # The harm of a second anchor that fits a box perfectly, beside that of an unsuited level.
+RIVALRY = 0.2  # The harm of a second anchor that fits a box perfectly. A perfect box is worth 1.
 MOVE_PRICE = 0.01  # For each number that leaves the value that the weights were trained with.
 _ROUNDING = 0.02  # In logs: the price is smooth within this of an anchor's place.
 
 
 class Training(NamedTuple):
-    """How a trainer assigns boxes.
-
-    Attributes:
-        also_trains: Under the IoU match, a box trains its best anchor and each with an IoU above this.
-        harm: What it costs to train a box only on levels that do not suit it. A perfect box is worth 1.
-    """
+    """How a trainer assigns boxes: under the IoU match, to the best anchor and each above `also_trains`."""
 
     also_trains: Any
-    harm: Any
 
     @classmethod
-    def of(cls, objective: str, also_trains: float) -> Training:
-        """Return the rule of a match. YOLOv5's trains three cells for each anchor, and is harmed far less."""
-        return cls(also_trains if also_trains < 1 else 2.0, 0.25 if objective == "ratio" else 1.0)
+    def of(cls, also_trains: float) -> Training:
+        """Return the rule. A threshold of 1 means none, so it is put where no soft step reaches it."""
+        return cls(also_trains if also_trains < 1 else 2.0)
 
 
 def learned(iou: Any, enough: Any) -> Any:

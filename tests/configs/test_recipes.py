@@ -1,4 +1,4 @@
-"""Every command of docs/recipes.md, on files of the names that it uses."""
+"""Every command of the recipes, the tutorial and the README, on files of the names that it uses."""
 
 import json
 import re
@@ -16,7 +16,10 @@ from anchorjax.cli.app import app
 from tests.configs import checkpoints, samples
 from tests.configs.models import SIX, saved, two_heads, yaml
 
-PAGE = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
+PAGE = "".join(
+    (Path(__file__).parents[2] / name).read_text()
+    for name in ("docs/recipes.md", "docs/tutorial.md", "README.md")
+)
 COMMANDS = [
     shlex.split(line.partition("||")[0], comments=True)[1:]
     for block in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)

@@ -24,9 +24,8 @@ def training_notes(detector: Detector, model: str = "YOUR_MODEL.yaml") -> tuple[
     """Return what it takes for the trainer to use a YAML's anchors."""
     return (
         f"Train with: --cfg {model} --noautoanchor --img-size {max(detector.resize.size_wh)}",
-        "New anchors need training. Without --cfg, or with --resume, the checkpoint's anchors win; without "
-        "--noautoanchor, AutoAnchor may replace these. An `anchors:` entry in the --hyp file overrides them "
-        "too: remove it.",
+        "New anchors need training. Without these flags, or with --resume, the trainer "
+        "uses other anchors. Also remove any `anchors:` entry from the --hyp file.",
     )
 
 
