@@ -11,7 +11,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import anchorjax as aj
-from anchorjax.cli import check, fit, runtime
+from anchorjax.cli import runtime
 from anchorjax.cli.app import app
 from tests.configs import checkpoints, samples
 from tests.configs.models import SIX, saved, two_heads, yaml
@@ -79,20 +79,10 @@ def test_each_framework_with_a_file_has_one_command():
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
-def test_reads_its_model_and_its_labels(run, monkeypatch, command):
-    seen = []
-
-    def stop(data, detector, **_):
-        seen.append(len(data))
-        raise aj.InputError("this is far enough")
-
-    monkeypatch.setattr(fit, "report_fit", stop)
-    monkeypatch.setattr(check, "report_check", stop)
-    try:
-        output = run(*command).output
-    except aj.InputError as error:
-        output = str(error)
-    assert seen == [60], output
+def test_runs_as_written(run, command):
+    done = run(*command)
+    assert done.exit_code in ((0, 1, 3) if command[0] == "check" else (0,)), done.output
+    assert "60 boxes" in done.stdout or json.loads(done.stdout)["boxes"] == 60
 
 
 def test_a_written_file_scores_as_its_fit(run):
