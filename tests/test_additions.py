@@ -47,9 +47,9 @@ def test_a_toy_of_each(tmp_path):
         (package / module).write_text(text)
         (package / registry).write_text((package / registry).read_text().replace(start, start + line))
     (tmp_path / "boxes.toy").write_text("8 by 9\n30 by 12\n")
-    words = "-m anchorjax fit boxes.toy --labels-format toy --model toynet --scale-jitter 0 --json"
+    words = "fit boxes.toy --labels-format toy --model toynet --scale-jitter 0 --from-scratch --json"
     done = subprocess.run(
-        [sys.executable, *words.split()],
+        [sys.executable, "-m", "anchorjax", *words.split()],
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)},
         capture_output=True,

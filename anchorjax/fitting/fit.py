@@ -64,8 +64,8 @@ def fit_problem(problem: Problem, seed: Seed, group_by: str | None = None) -> Fi
         problem = problem.seeking(closest=True)
     detector, rng = problem.detector, seeded(seed)
     space, current = detector.space(), detector.current()
-    parameters, first, history = search(problem, rng, group_by)
-    parameters = rescued(problem, parameters, lambda other: search(other, rng).parameters)
+    searched, first, history = search(problem, rng, group_by)
+    parameters = rescued(problem, searched, lambda other: search(other, rng).parameters)
     candidates = [(space, parameters), *([current] if current else [])]
     if not (current and np.array_equal(current[1], first)):
         candidates.append((space, first))
@@ -75,7 +75,8 @@ def fit_problem(problem: Problem, seed: Seed, group_by: str | None = None) -> Fi
     if (
         had
         and had[0].score > fitted.score
-        and not (group_by or problem.goal.training)
+        and not group_by
+        and parameters is searched
         and (own := detector.start()) is not None
     ):
         own = space.settle(space.admit(own))

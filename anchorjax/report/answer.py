@@ -61,6 +61,9 @@ def matched_means(problem: Problem) -> str:
 def outcome(report: FitReport, *, show_new: bool = False) -> Section:
     """Return what was written or what to paste, and what to do next."""
     verdict, can_write = report.verdict, report.problem.detector.config is not None
+    purpose = ["These anchors are for fine-tuning. To train from scratch, add --from-scratch."] * bool(
+        report.problem.goal.training
+    )
     if written := report.written:
         kept = f" The old file is now {written.backup}." if written.backup else ""
         change = (
@@ -68,7 +71,9 @@ def outcome(report: FitReport, *, show_new: bool = False) -> Section:
             if written.diff
             else ["Its anchors are the same."]
         )
-        return Section("What was written", [f"Wrote {written.path}.{kept}", *change, *written.notes])
+        return Section(
+            "What was written", [f"Wrote {written.path}.{kept}", *change, *written.notes, *purpose]
+        )
     parts: list[str | Verbatim] = []
     if report.withheld:
         parts.append(
@@ -82,7 +87,7 @@ def outcome(report: FitReport, *, show_new: bool = False) -> Section:
             if is_wanted
             else f"You do not need the new anchors. To try them: {where[0].lower()}{where[1:]}."
         )
-        return Section("Text to paste", [*parts, lead, Verbatim(text.splitlines()), *notes])
+        return Section("Text to paste", [*parts, lead, Verbatim(text.splitlines()), *notes, *purpose])
     if verdict and verdict.verdict == "replace":
         write = " and --write FILE" if can_write else ""
         parts.append(f"Next, run anchorjax fit with the same arguments{write}.")

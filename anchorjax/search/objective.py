@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from jaxtyping import Float
 
@@ -71,25 +70,18 @@ class Goal:
         live = ~space.idle[:, None]
         if self.objective == "ratio":  # In fine-tuning, further anchors did no clear harm under this rule.
             trains = _step((ratios(sides, boxes) - self.threshold) * sharpness) * live
-            return _most(trains * suits * learned(ious, ENOUGH)) + self.recall_weight * _most(trains)
-        best = _most(ious)
+            return (trains * suits * learned(ious, ENOUGH)).max(axis=0) + self.recall_weight * trains.max(
+                axis=0
+            )
+        best = ious.max(axis=0)
         trains = _falling((ious - best[None]) * sharpness)
         trains = live * (trains + (1 - trains) * _step((ious - self.training.also_trains) * sharpness))
-        worth = _most(trains * suits * learned(ious, self.threshold.clip(min=ENOUGH)))
+        worth = (trains * suits * learned(ious, self.threshold.clip(min=ENOUGH))).max(axis=0)
         unsuited = (trains * (1 - suits)).sum(axis=0) / trains.sum(axis=0).clip(min=1)
         close = trains * ious**2
-        rivals = close.sum(axis=0) - _most(close)
+        rivals = close.sum(axis=0) - close.max(axis=0)
         matched = _step((best - self.threshold) * sharpness)
         return worth - (unsuited + RIVALRY * rivals) + self.recall_weight * matched
-
-
-def _most(values: Any) -> Any:
-    """Return each box's greatest value. Its gradient counts no ties, which spares a kernel its compiling."""
-    return values.max(axis=0) if namespace(values) is np else _traced_most(values)
-
-
-_traced_most = jax.custom_jvp(lambda values: values.max(axis=0))
-_traced_most.defjvps(lambda tangent, most, values: jnp.where(values == most[None], tangent, 0).sum(axis=0))
 
 
 def _falling(exponent: Any) -> Any:

@@ -34,7 +34,7 @@ def test_replace_then_keep(run, labels, config, tmp_path):
     again = run("check", labels, "--model", config, "--json")
     assert (again.exit_code, json.loads(again.stdout)["metrics"]) == (0, record["metrics"])
     other = tmp_path / "other.cfg"
-    assert "was not written" in run("fit", labels, "--model", config, "--write", other).stdout
+    assert "--force" in run("fit", labels, "--model", config, "--write", other).stdout
     assert not other.exists()
     assert run("fit", labels, "--model", config, "--write", other, "--force").exit_code == 0
     assert other.exists()

@@ -46,8 +46,8 @@ def test_a_tiny_set_says_unknown(wh):
 
 
 def test_a_gain_that_rests_on_one_image_is_unknown():
-    wh = np.vstack([USUAL[:300], RAILS[:60] * [0.2, 0.5]])
-    spread, together = np.arange(360) % 60, np.minimum(np.arange(360) // 5, 60)
+    wh = np.vstack([USUAL[:300], RAILS[:80] * [0.2, 0.5]])
+    spread, together = np.arange(380) % 60, np.minimum(np.arange(380) // 5, 60)
     assert aj.verdict(dataset(wh, spread), "yolov3", size=640).verdict == "replace"
     assert aj.verdict(dataset(wh, together), "yolov3", size=640).verdict == "unknown"
 
