@@ -12,6 +12,7 @@ from anchorjax.search.sampling import MOST_SEARCHED, even_sample
 
 REFIT_BELOW = 0.98  # AutoAnchor replaces anchors that match no more than this share of the boxes.
 _HALF = 0.5
+_LEAST_WHOLE = 4  # Boxes of a class. If none of so many is matched while most others are, that is no chance.
 _MOST_GIVEN_UP = 0.05  # Of the objective, to match lost boxes.
 
 
@@ -20,17 +21,19 @@ class Coverage(NamedTuple):
 
     Attributes:
         matched: (N,) whether each box is past the trainer's threshold.
-        by_class: The matched share of each class; NaN for one with too few boxes that the trainer keeps.
+        by_class: The matched share of each class, among the boxes that the trainer keeps.
+        is_lost: Whether each class is mostly unmatched, and has enough boxes to show it.
         is_refitted: Whether the trainer's AutoAnchor would replace these anchors.
     """
 
     matched: np.ndarray
     by_class: np.ndarray
+    is_lost: np.ndarray
     is_refitted: bool
 
     def won_back(self, earlier: Coverage) -> np.ndarray:
         """Return the classes that were mostly unmatched, and of which at least half more is matched now."""
-        return np.flatnonzero((earlier.by_class < _HALF) & (self.by_class - earlier.by_class >= _HALF))
+        return np.flatnonzero(earlier.is_lost & (self.by_class - earlier.by_class >= _HALF))
 
 
 def sample_of(problem: Problem) -> Problem:
@@ -46,8 +49,12 @@ def coverage(problem: Problem, candidate: Candidate) -> Coverage:
     matched = problem.goal.passes(match_each(problem.goal, boxes, candidate).best)
     counts = ~trainer.discards(boxes.w, boxes.h) & (True if boxes.weights is None else boxes.weights > 0)
     totals = np.bincount(problem.classes, counts)
-    shares = np.bincount(problem.classes, counts & matched) / np.where(totals >= LEAST_CLASS, totals, np.nan)
-    return Coverage(matched, shares, trainer.refits and bool(matched.mean() <= REFIT_BELOW))
+    shares = np.bincount(problem.classes, counts & matched) / totals.clip(min=1)
+    is_refitted = trainer.refits and bool(matched.mean() <= REFIT_BELOW)
+    is_lost = (totals >= LEAST_CLASS) & (shares < _HALF)
+    if is_refitted and matched.mean() > _HALF:
+        is_lost |= (totals >= _LEAST_WHOLE) & (shares == 0)
+    return Coverage(matched, shares, is_lost, is_refitted)
 
 
 def rescued(problem: Problem, parameters: np.ndarray, search: Callable[[Problem], np.ndarray]) -> np.ndarray:
@@ -56,7 +63,7 @@ def rescued(problem: Problem, parameters: np.ndarray, search: Callable[[Problem]
         return parameters
     problem, space = sample_of(problem), problem.detector.space()
     first = coverage(problem, (space, parameters))
-    lost = ~first.matched & (first.is_refitted | (first.by_class < _HALF)[problem.classes])
+    lost = ~first.matched & (first.is_refitted | first.is_lost[problem.classes])
     weights = np.ones(len(problem)) if problem.weights is None else problem.weights.astype(float)
     if not 0 < (share := weights[lost].sum() / weights.sum()) < _HALF / 2:
         return parameters

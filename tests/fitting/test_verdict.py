@@ -63,6 +63,13 @@ def test_a_lost_class_is_named_and_then_matched(model, others):
     assert aj.verdict(data, fitted).verdict == "keep"
 
 
+@pytest.mark.parametrize(("rare", "answer"), [("rail", "replace"), ("thing", "unknown")])
+def test_a_few_unmatched_boxes_decide_only_if_they_are_a_whole_class(rare, answer):
+    data = dataset(np.vstack([USUAL[:196], RAILS[:4]]), classes=["thing"] * 196 + [rare] * 4)
+    found = aj.verdict(data, "yolov5", size=640)
+    assert (found.verdict, "class rail" in found.reason) == (answer, rare == "rail")
+
+
 def test_a_class_that_the_trainer_discards_is_no_reason():
     data = dataset(np.vstack([USUAL, RAILS[:20]]), classes=["thing"] * 2000 + ["rail"] * 20)
     assert aj.verdict(data, "yolov7").verdict == "keep"
