@@ -15,7 +15,8 @@ def sigmoid(x):
 @pytest.mark.parametrize(
     ("style", "options", "centre", "growth"),
     [
-        ("v2", {}, sigmoid, lambda t: 8 * np.exp(t)),
+        ("v2", {"anchor_unit": "cells"}, sigmoid, lambda t: 8 * np.exp(t)),
+        ("v2", {"anchor_unit": "pixels"}, sigmoid, np.exp),
         ("v3", {}, sigmoid, np.exp),
         ("v4", {"scale_x_y": 1.2}, lambda t: 1.2 * sigmoid(t) - 0.1, np.exp),
         ("v4", {"new_coords": True}, sigmoid, lambda t: 4 * sigmoid(t) ** 2),
@@ -61,7 +62,7 @@ def test_the_number_of_classes_is_checked_and_settles_a_doubtful_shape():
 @pytest.mark.parametrize("style", ["v2", "v5"])
 def test_extreme_logits_decode_finitely(style):
     def total(raw):
-        return sum(part.sum() for part in yolo.decode(raw, ANCHORS, 8, style))
+        return sum(part.sum() for part in yolo.decode(raw, ANCHORS / 8, 8, style))
 
     raw = np.random.default_rng(0).choice([-1e30, -200, 200, 1e30], (2, 2, 3, 7))
     value, gradient = jax.jit(jax.value_and_grad(total))(raw)
