@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from anchorjax import InputError
-from anchorjax.base.resize import Resize, parse_size
+from anchorjax.base.resize import Resize, parse_size, scale_index
 from anchorjax.labels import Dataset
 from anchorjax.labels.resizing import at_input
 
@@ -55,3 +55,8 @@ def test_parse_size():
 def test_bare_sizes_are_not_told_to_find_their_images():
     with pytest.raises(InputError, match=r"no image size is given in the arrays.*\. Give .*--resize none"):
         at_input(Dataset.from_arrays([[10, 20]]), Resize("letterbox", (100, 100)))
+
+
+def test_the_scales_are_cocos():
+    sides = np.array([31.9, 32, 95.9, 96])
+    assert scale_index(sides * 2, sides / 2).tolist() == [0, 1, 1, 2]

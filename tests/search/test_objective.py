@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import anchorjax as aj
+from anchorjax.search.objective import Goal
 from tests import reference
 
 WH, ANCHORS = reference.boxes(300), reference.boxes(15, seed=1).reshape(3, 5, 2)
@@ -46,3 +47,9 @@ def test_degenerate_boxes_give_finite_gradients():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(aj.InputError, match=message):
         aj.soft_objective(**{"anchors": ANCHORS[0], "wh": WH} | arguments)
+
+
+@pytest.mark.parametrize(("match", "threshold", "passes"), [("iou", 0.5, True), ("ratio", 0.25, False)])
+def test_an_iou_must_reach_its_threshold_and_a_ratio_must_exceed_it(match, threshold, passes):
+    best = threshold + np.array([-0.01, 0, 0.01])
+    assert Goal.checked(match, 0.1).passes(best).tolist() == [False, passes, True]
