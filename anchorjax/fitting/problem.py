@@ -116,16 +116,11 @@ class Problem:
     @cached_property
     def trained_boxes(self) -> Boxes:
         """The boxes as the objective sees them: at every input, and at every scale of the augmentation."""
-        boxes = (
-            Boxes.joined([view._replace(weights=self.weights) for view in self.at_every_input()])
-            if self.other_resizes
-            else self.boxes
-        )
-        boxes = (
-            boxes
-            if self.other_resizes or self.weights is boxes.weights
-            else boxes._replace(weights=self.weights)
-        )
+        boxes = self.boxes  # If nothing below applies, scoring knows them by identity and saves a pass.
+        if self.other_resizes:
+            boxes = Boxes.joined([view._replace(weights=self.weights) for view in self.at_every_input()])
+        elif self.weights is not boxes.weights:
+            boxes = boxes._replace(weights=self.weights)
         if self.scale_jitter:
             cells = self.detector.space().summarize(thinned(boxes))[-1]
             boxes = jitter(cells, self.scale_jitter, self.scale_centre)

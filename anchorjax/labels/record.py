@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from anchorjax.base.errors import InputError
-from anchorjax.base.resize import Size, parse_size
 from anchorjax.labels.origins import Origins, Skipped
 
 MOST_MALFORMED = 0.1  # Past this share, the format was probably misread.
@@ -141,10 +140,3 @@ class Labels:
             cause += f". {WAYS_OUT}" if self.skipped.malformed else ""
             raise InputError(f"no boxes in {source}, read as {self.format}{cause}")
         return self
-
-    def with_image_size(self, size: Size | None) -> Self:
-        """Return this data set with `size` as the size of every image whose own is unknown."""
-        if size is None:
-            return self
-        known = self.image_size_wh
-        return replace(self, image_size_wh=np.where(np.isnan(known), parse_size(size, "image size"), known))
