@@ -22,7 +22,7 @@ from anchorjax.search.device import on_cpu, row_width
 from anchorjax.search.metrics import Metrics
 from anchorjax.search.objective import THRESHOLDS, Goal
 from anchorjax.search.shapes import Shapes
-from anchorjax.search.space import LANES, Boxes
+from anchorjax.search.space import Boxes
 
 __all__ = ["Clusters", "Refined", "evaluate", "kmeans", "refine"]
 
@@ -162,15 +162,9 @@ def _refine(
     k, logs, optimizer = len(anchors), jnp.log(anchors)[None], optimizer or ascent.ADAM
     rows = jax.tree.map(lambda column: ascent.in_lanes(column, k), _boxes(wh, weights, k))
     state = ascent.State(logs, optimizer.init(logs), logs, jnp.full(1, -1, logs.dtype))
+    lanes = ascent.Lanes(rows, np.ones((1, row_width(k)), np.float32))
     state, history = ascent.advance(
-        Shapes.free(k),
-        goal,
-        rows,
-        np.ones((1, LANES), np.float32),
-        state,
-        plan,
-        optimizer=optimizer,
-        in_turn=in_turn,
+        Shapes.free(k), goal, lanes, state, plan, optimizer=optimizer, in_turn=in_turn
     )
     return Refined(jnp.exp(state.best_logs[0]), state.best_scores[0], history[:, 0])
 

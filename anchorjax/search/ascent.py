@@ -51,6 +51,20 @@ class Ascent(NamedTuple):
     history: np.ndarray
 
 
+class Lanes(NamedTuple):
+    """The cells that a program climbs on.
+
+    Attributes:
+        rows: The cells, from `in_lanes`.
+        mix: (sets, columns) which columns count for each set of parameters: one set, or one for each lane.
+        suits: (rows, k, columns) how well each anchor's level suits each cell, where that is scored.
+    """
+
+    rows: Boxes
+    mix: Any
+    suits: Any = None
+
+
 class State(NamedTuple):
     """For each lane: its log parameters and the optimiser's memory; and its best so far, if that is kept."""
 
@@ -74,18 +88,19 @@ def ascend(
     caller's optimiser takes one start, and brings its own learning rate.
     """
     count, steps, share = len(starts), schedule.steps, LANES // len(starts)
-    rows = jax.tree.map(lambda column: in_lanes(np.tile(column, count), len(space.levels)), cells)
+    k, suits = len(space.levels), space.suits(cells) if goal.training else None
+    rows, suits = jax.tree.map(lambda column: in_lanes(np.tile(column, count), k), (cells, suits))
     # Each lane climbs with the gradient of all the lanes of its start, so they stay equal.
     every = 1 if optimizer else share
     logs = np.log(starts).astype("f4").repeat(every, axis=0)
-    mix = np.eye(count).repeat(every, axis=0).repeat(share, axis=1)
+    mix = np.tile(np.eye(count).repeat(every, axis=0).repeat(share, axis=1), row_width(k) // LANES)
     plan = np.zeros((-(-steps // ROUND) * ROUND, 2), np.float32)
     plan[:, 0] = schedule.temperatures[1]
     plan[:steps] = schedule.plan(rated=optimizer is None)
     state = State(logs, _blank_memory(optimizer, logs))
     if goal.training is None:  # A soft match is above the real one, so the last step need not be the best.
         state = state._replace(best_logs=logs, best_scores=np.full(len(logs), -1, np.float32))
-    problem, history = as_arguments((space, goal, rows, mix)), []
+    problem, history = as_arguments((space, goal, Lanes(rows, mix, suits))), []
     climber = ADAM if optimizer is None else _first_like(optimizer, state)
     for part in plan.reshape(-1, ROUND, 2):
         state, soft = advance(*problem, state, part, optimizer=climber, in_turn=on_cpu())
@@ -105,7 +120,8 @@ def require_optimizer(optimizer: object) -> None:
 
 def in_lanes(column: Any, k: int) -> Any:
     """Return `LANES` equal stretches of a column as rows. Lane l is every column l modulo `LANES`."""
-    return column.reshape(LANES, -1).T.reshape(-1, row_width(k))
+    others = column.shape[:-1]
+    return column.reshape(*others, LANES, -1).mT.reshape(*others, -1, row_width(k)).swapaxes(0, -2)
 
 
 def _first_like(optimizer: optax.GradientTransformation, state: State) -> optax.GradientTransformation:
@@ -135,8 +151,7 @@ def _blank_memory(optimizer: optax.GradientTransformation | None, logs: np.ndarr
 def advance(
     space: Space,
     goal: Goal,
-    rows: Boxes,
-    mix: Any,
+    lanes: Lanes,
     state: State,
     plan: Any,
     *,
@@ -145,30 +160,31 @@ def advance(
 ) -> tuple[State, Array]:
     """Take one step for each (temperature, learning rate) of the plan.
 
-    `mix` says which lanes of `rows` count for each set of parameters: there is one set, or one for each lane.
+    Each array that it makes costs a first call 10 ms of compiling, so the host does all that no step changes.
     """
+
+    def priced(logs: Array) -> tuple[Array, Array]:
+        """Return each set's anchors, and the price of moving there."""
+        anchors = jax.vmap(space.anchors)(jnp.exp(logs))
+        prices = move_price(logs, jnp.log(space.home)) if goal.training else jnp.zeros(len(logs))
+        return anchors.astype(logs.dtype), prices.astype(logs.dtype)
 
     def measure(logs: Array, temperature: Array) -> tuple[Array, Array]:
         """Return each set's soft objective and any hard one, and the gradient of the first."""
-        anchors, pull_back = jax.vjp(
-            lambda logs: jax.vmap(space.anchors)(jnp.exp(logs)).astype(logs.dtype), logs
-        )
+        (anchors, prices), pull_back = jax.vjp(priced, logs)
         # With a copy of the anchors for each column, a row needs no sum along it, which a CPU is slow at.
-        columns = jnp.tile(anchors.transpose(2, 1, 0), (1, 1, rows.w.shape[1] // len(logs)))
+        columns = jnp.tile(anchors.transpose(2, 1, 0), (1, 1, lanes.mix.shape[1] // len(logs)))
 
-        def slopes(row: Boxes) -> Any:
-            return jax.grad(_worth, has_aux=True)(tuple(columns), row, space, goal, temperature), None
+        def slopes(row: tuple[Boxes, Any]) -> tuple[Array, None]:
+            by_side, scores = jax.grad(_worth, has_aux=True)(tuple(columns), *row, space, goal, temperature)
+            return jnp.vstack([*by_side, *scores]).astype(logs.dtype), None
 
-        ((by_w, by_h), scores), _ = fold_rows(slopes, rows, in_turn=in_turn)
-        parts = jnp.concatenate([by_w, by_h, jnp.stack(scores)]).astype(logs.dtype)
+        parts, _ = fold_rows(slopes, (lanes.rows, lanes.suits), in_turn=in_turn)
         # A product and not a scatter, which a GPU would add up in any order.
-        sums = jnp.matmul(jnp.tile(mix, (1, parts.shape[1] // LANES)), parts.T, precision="highest")
-        slope, sums = jnp.split(sums.astype(logs.dtype), [2 * len(by_w)], axis=1)
-        (slope,) = pull_back(slope.reshape(len(logs), 2, -1).mT)
-        if goal.training is None:
-            return sums, slope
-        price, rise = jax.vmap(jax.value_and_grad(lambda logs: move_price(logs, jnp.log(space.home))))(logs)
-        return sums - price[:, None], slope - rise.astype(slope.dtype)
+        sums = jnp.matmul(lanes.mix, parts.T, precision="highest").astype(logs.dtype)
+        slope, sums = jnp.split(sums, [anchors[0].size], axis=1)
+        (slope,) = pull_back((slope.reshape(len(logs), 2, -1).mT, -jnp.ones_like(prices)))
+        return sums - prices[:, None], slope
 
     def step(state: State, setting: Array) -> tuple[State, Array]:
         temperature, rate = setting
@@ -199,13 +215,13 @@ def advance(
 
 
 def _worth(
-    sides: tuple[Array, ...], cells: Boxes, space: Space, goal: Goal, temperature: Array
+    sides: tuple[Array, ...], cells: Boxes, suits: Any, space: Space, goal: Goal, temperature: Array
 ) -> tuple[Array, list[Array]]:
     """Return the soft objective, with each cell's part in it and, for the closest match, in the hard one."""
     if goal.training is None:
         matches = goal.match(space, sides, cells)
         worths = [goal.soft(matches, temperature), goal.hard(matches.max(axis=0))]
     else:
-        worths = [goal.trained(space, sides, cells, temperature)]
+        worths = [goal.trained(space, sides, cells, suits, temperature)]
     parts = [worth * cells.weights for worth in worths]
     return parts[0].sum(), parts

@@ -163,7 +163,7 @@ def _bounded(boxes: Boxes) -> Boxes:
 
 
 def _worth(space: Space, goal: Goal, sides: Sides, boxes: Boxes) -> tuple[list[Any], Any]:
-    return [], goal.trained(space, sides, boxes)
+    return [], goal.trained(space, sides, boxes, space.suits(boxes))
 
 
 def _matches(space: Space, goal: Goal, sides: Sides, boxes: Boxes) -> tuple[list[Any], Matches]:

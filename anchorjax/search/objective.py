@@ -63,16 +63,14 @@ class Goal:
         best = top + temperature * jnp.log(_falling((matches - top[None]) * sharpness).sum(axis=0))
         return best + self.recall_weight * jax.nn.sigmoid((best - self.threshold) * sharpness)
 
-    def trained(self, space: Space, sides: Sides, boxes: Boxes, temperature: Any = _SHARP) -> Any:
+    def trained(self, space: Space, sides: Sides, boxes: Boxes, suits: Any, temperature: Any = _SHARP) -> Any:
         """Return what the trainer learns from each box: the best that an anchor gives, less any harm."""
         assert self.training is not None
-        ious, suits, sharpness = space.iou(sides, boxes), space.suits(boxes), 1 / temperature
-        live = ~space.idle[:, None]
-        if self.objective == "ratio":  # In fine-tuning, further anchors did no clear harm under this rule.
+        ious, sharpness = space.iou(sides, boxes), 1 / temperature
+        live, suits = ~space.idle[:, None], 1.0 if suits is None else suits
+        if self.objective == "ratio":  # Under this rule the harm is a whole level's: see fitting/crowding.py.
             trains = _step((ratios(sides, boxes) - self.threshold) * sharpness) * live
-            return (trains * suits * learned(ious, ENOUGH)).max(axis=0) + self.recall_weight * trains.max(
-                axis=0
-            )
+            return (trains * (suits * learned(ious, ENOUGH) + self.recall_weight)).max(axis=0)
         best = ious.max(axis=0)
         trains = _falling((ious - best[None]) * sharpness)
         trains = live * (trains + (1 - trains) * _step((ious - self.training.also_trains) * sharpness))

@@ -68,9 +68,8 @@ class Placed:
         """The usual values."""
         return self.usual
 
-    def suits(self, boxes: Boxes) -> float:
-        """Return 1: a level that is too coarse for a box shows in its IoU."""
-        return 1.0
+    def suits(self, boxes: Boxes) -> None:
+        """Nothing: a level that is too coarse for a box shows in its IoU."""
 
     def values(self, parameters: Any) -> Any:
         """Return the generator's sizes and ratios, in one flat array."""

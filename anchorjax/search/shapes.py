@@ -67,9 +67,8 @@ class Shapes(NamedTuple):
     def home(self) -> None:
         """Nothing: this space is for the closest match."""
 
-    def suits(self, boxes: Boxes) -> float:
-        """Return 1: here the ranges keep anchors on levels that suit them."""
-        return 1.0
+    def suits(self, boxes: Boxes) -> None:
+        """Nothing: here the ranges keep anchors on levels that suit them."""
 
     def anchors(self, parameters: Any) -> Any:
         """Return the parameters."""

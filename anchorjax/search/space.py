@@ -87,7 +87,7 @@ class Space(Protocol):
         """Return the (k, N) IoU of each anchor with each box."""
 
     def suits(self, boxes: Boxes) -> Any:
-        """Return how well each anchor's level suits each box, from 0 to 1."""
+        """Return how well each anchor's level suits each box, from 0 to 1; or None for perfectly."""
 
     def project(self, parameters: Any) -> Any:
         """Return the nearest parameters that are allowed."""
