@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from math import isnan
 from statistics import median_low
 
@@ -58,6 +57,8 @@ _KNOWN_ROWS = {
 _SEPARATORS = ",;\t| "
 _BY_RARITY = ";\t|, "  # A comma or a blank may be a part of a field.
 _MOST_TITLE_LINES = 50
+# A line, with the lines after it that a short quoted cell runs into.
+_ROW = re.compile(r"""((?:[^\n"]++|(?<![^\n,;\t|])"(?:[^"]|""){0,300}+"(?![^\n,;\t|])|")*+)\n?""")
 
 
 @dataclass(frozen=True)
@@ -188,7 +189,7 @@ def _holds_boxes(row: Sequence[str], found: Columns) -> bool:
 
 def _with_header(lines: dict[int, str]) -> Columns | None:
     headers = (
-        replace(found, separator=separator, skip_lines=index + 1)
+        replace(found, separator=separator, skip_lines=index + 1 + line.count("\n"))
         for index, line in lines.items()
         if not re.search(r'^[\d\s.,;-]*$|\w":', line)  # Neither numbers nor JSON.
         for separator in _SEPARATORS
@@ -225,8 +226,15 @@ def _without_header(lines: dict[int, str], separator: str) -> Columns | None:
 
 
 def _first_lines(head: str) -> dict[int, str]:
-    numbered = enumerate(re.split("\r\n|\r|\n", head))
-    return dict(islice((pair for pair in numbered if pair[1].strip(_SEPARATORS)), _MOST_TITLE_LINES))
+    """Return the first rows that hold anything, by the line on which each starts."""
+    rows, index = {}, 0
+    for found in _ROW.finditer(re.sub("\r\n?", "\n", head)):
+        if found[1].strip(_SEPARATORS):
+            rows[index] = found[1]
+        if len(rows) == _MOST_TITLE_LINES:
+            break
+        index += found[0].count("\n")
+    return rows
 
 
 def from_text(head: str) -> Columns | None:

@@ -16,6 +16,21 @@ def table(tree):
     return lambda text: load(tree({"t.csv": text}) / "t.csv")
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("", "TRAIN,gs://b/a.jpg,{},10,20,,,40,80,,\n"),
+        ("", "a.jpg,10,20,40,80,{}\n"),
+        ("", "{},10,20,30,60,a.jpg,640,480\n"),
+        ('"A title\non two lines"\n"file\nname";class;"x\nmin";ymin;xmax;ymax\n', "a.jpg;{};10;20;40;80\n"),
+    ],
+)
+def test_a_line_break_in_a_quoted_cell_at_the_top_loses_no_row(table, header, row, end):
+    data = table((header + row.format('"big\ncat"') + row.format("dog") * 3).replace("\n", end))
+    assert (data.wh.tolist(), len(data.class_names), len(data.skipped)) == ([[30, 60]] * 4, 2, 0)
+
+
 def test_a_first_row_with_an_empty_cell_is_skipped_and_not_taken_for_a_title(table):
     data = table("Export,2024,,,,\na.jpg,,20,40,80,cat\n" + "b.jpg,10,20,40,80,cat\n" * 12)
     assert (len(data), [(box.reason, box.position) for box in data.skipped]) == (
