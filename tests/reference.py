@@ -79,7 +79,7 @@ def trained(wh, levels, rule, scales=(0.5, 1.5), weights=None, thinnest=np.inf, 
     """The default objective, box by box and anchor by anchor, as docs/method.md states it."""
     anchors = np.concatenate([level.anchors for level in levels])
     strides = np.concatenate([[level.stride] * len(level.anchors) for level in levels])
-    worths, counts = [], []
+    worths, counts, fed = [], [], []
     for scale in np.linspace(*scales, 81)[1::2]:
         seen = wh * scale
         iou, ratio = shape_iou(seen, anchors), side_ratio(seen, anchors)
@@ -98,4 +98,7 @@ def trained(wh, levels, rule, scales=(0.5, 1.5), weights=None, thinnest=np.inf, 
         worths.append((trains * suits * learned).max(1) - harm * (rule != "v5") + 0.1 * matched)
         kept = (seen.min(1) > least_side) & (seen.max(1) < thinnest * seen.min(1))
         counts.append(kept * (1 if weights is None else weights))
-    return np.average(worths, weights=counts)
+        fed.append([trains[kept][:, strides == level.stride].any(1) for level in levels])
+    shares = np.hstack(fed).mean(1)[1:] * (rule == "v5")
+    starved = sum(share / (share + 1 / 300) * (1 - 3 * share) for share in shares if share < 1 / 3)
+    return np.average(worths, weights=counts) - 0.5 * starved / len(levels)

@@ -11,7 +11,7 @@ from anchorjax.fitting.making import Options, make_problem
 from anchorjax.fitting.models import Model, detector_for
 from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.scoring import require_current
-from anchorjax.search.metrics import Matches, match_each
+from anchorjax.search.metrics import Matches
 from anchorjax.search.space import Space
 
 _ELONGATED = 3
@@ -84,7 +84,7 @@ def breakdown(
 
 def break_down(problem: Problem, space: Space, parameters: np.ndarray) -> Breakdown:
     """Return the breakdown of one set of parameters."""
-    matches = match_each(problem.goal, problem.boxes, (space, parameters))
+    matches = problem.matches((space, parameters))
     best, weights = matches.best, 1.0 if problem.boxes.weights is None else problem.boxes.weights
     passed, (w, h), strides = problem.goal.passes(best), problem.boxes[:2], problem.detector.strides
 

@@ -18,6 +18,7 @@ from anchorjax.fitting.prior_scaling import suggested_scaling
 from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Clustering, Fit, Group, Refinement
 from anchorjax.fitting.scoring import assess, require_current, setting_of
+from anchorjax.fitting.starved import searched_space
 from anchorjax.search import kmeans as lloyd
 from anchorjax.search.ascent import Schedule, ascend, require_optimizer
 from anchorjax.search.metrics import tally
@@ -102,7 +103,7 @@ def fit_problem(problem: Problem, seed: Seed, group_by: str | None = None) -> Fi
 
 def search(problem: Problem, rng: np.random.Generator, group_by: str | None = None) -> Solution:
     """Solve a problem, with the detector's current anchors as one more start; or band by band."""
-    space = problem.detector.space()
+    space = searched_space(problem)
     if group_by not in (None, "image-size"):
         return solve_in_bands(problem, space, group_by, rng)
     return solve(space, problem.goal, problem.stages(space), rng, problem.detector.start())

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from anchorjax.fitting.problem import LEAST_CLASS, Problem
-from anchorjax.search.metrics import Candidate, match_each, objectives
+from anchorjax.fitting.starved import scores
+from anchorjax.search.metrics import Candidate
 from anchorjax.search.sampling import MOST_SEARCHED, even_sample
 
 REFIT_BELOW = 0.98  # AutoAnchor replaces anchors that match no more than this share of the boxes.
@@ -46,7 +47,7 @@ def sample_of(problem: Problem) -> Problem:
 def coverage(problem: Problem, candidate: Candidate) -> Coverage:
     """Return which boxes a candidate matches. A box of no weight counts in no class."""
     boxes, trainer = problem.boxes, problem.detector.trainer
-    matched = problem.goal.passes(match_each(problem.goal, boxes, candidate).best)
+    matched = problem.goal.passes(problem.matches(candidate).best)
     counts = ~trainer.discards(boxes.w, boxes.h) & (True if boxes.weights is None else boxes.weights > 0)
     totals = np.bincount(problem.classes, counts)
     shares = np.bincount(problem.classes, counts & matched) / totals.clip(min=1)
@@ -69,7 +70,7 @@ def rescued(problem: Problem, parameters: np.ndarray, search: Callable[[Problem]
         return parameters
     other = search(replace(problem, emphasis=weights * np.where(lost, _HALF / share, 1)))
     second = coverage(problem, (space, other))
-    before, after = objectives(problem.goal, problem.trained_boxes, (space, parameters), (space, other))
+    before, after = scores(problem, (space, parameters), (space, other))
     gains = (
         len(second.won_back(first)) > len(first.won_back(second)) or second.is_refitted < first.is_refitted
     )

@@ -1,9 +1,10 @@
 """The one problem that every fit, check and refinement works on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
+import jax
 import numpy as np
 
 from anchorjax.base.resize import Resize
@@ -11,6 +12,7 @@ from anchorjax.detectors.base import Detector
 from anchorjax.fitting.placement import centres, offsets
 from anchorjax.labels import Dataset
 from anchorjax.labels.resizing import label_scale
+from anchorjax.search.metrics import Candidate, Matches, match_each
 from anchorjax.search.objective import Goal
 from anchorjax.search.sampling import thinned
 from anchorjax.search.space import Boxes, Space
@@ -48,6 +50,7 @@ class Problem:
     rows: Any = None
     too_small: int = 0
     emphasis: np.ndarray | None = None
+    _matched: dict[object, Matches] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.boxes.w)
@@ -68,6 +71,14 @@ class Problem:
         return replace(
             self, boxes=self.boxes.take(index), rows=None if self.data is None else self.rows[index]
         )
+
+    def matches(self, candidate: Candidate) -> Matches:
+        """Return how each box is matched. The search, the verdict and the report ask for the same anchors."""
+        leaves, structure = jax.tree.flatten(candidate)
+        key = structure, *(np.asarray(leaf).tobytes() for leaf in leaves)
+        if key not in self._matched:
+            self._matched[key] = match_each(self.goal, self.boxes, candidate)
+        return self._matched[key]
 
     def at_every_input(self) -> list[Boxes]:
         """Return the boxes at the detector's input and at each other one."""
@@ -131,6 +142,14 @@ class Problem:
             1.0 if boxes.weights is None else boxes.weights
         )
         return boxes._replace(weights=weights) if weights.any() else boxes
+
+    @cached_property
+    def batch_boxes(self) -> Boxes:
+        """The trained boxes as a batch holds them: with the caller's weights, and no class stressed."""
+        if self.weights is self.boxes.weights:
+            return self.trained_boxes
+        plain = np.ones(len(self), np.float32) if self.boxes.weights is None else self.boxes.weights
+        return replace(self, emphasis=plain).trained_boxes
 
     def stages(self, space: Space) -> tuple[Boxes, ...]:
         """Return the cells that a search of the space runs on."""

@@ -8,7 +8,8 @@ from anchorjax.fitting.making import Options, make_problem
 from anchorjax.fitting.models import Model, detector_for
 from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Assessment, Check, Level, Setting
-from anchorjax.search.metrics import Candidate, Metrics, objectives, tally
+from anchorjax.fitting.starved import scores
+from anchorjax.search.metrics import Candidate, Metrics, tally
 
 
 def evaluate(
@@ -63,12 +64,12 @@ def assess(problem: Problem, *candidates: Candidate) -> list[Assessment]:
     counted = found = tally(problem.goal, boxes._replace(weights=None), *candidates)
     if boxes.weights is not None:
         found = tally(problem.goal, boxes, *candidates)
-    scores = [each.objective for each in found]
+    worths = [each.objective for each in found]
     if problem.goal.training or problem.trained_boxes is not boxes:
-        scores = objectives(problem.goal, problem.trained_boxes, *candidates)
+        worths = scores(problem, *candidates)
     assessments = []
     for (space, parameters), (metrics, *_), (*_, wins), score in zip(
-        candidates, found, counted, scores, strict=True
+        candidates, found, counted, worths, strict=True
     ):
         anchors = space.listed(parameters)
         levels = tuple(

@@ -17,7 +17,8 @@ from anchorjax.fitting.models import Model, detector_for
 from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Fit
 from anchorjax.fitting.scoring import require_current
-from anchorjax.search.metrics import Candidate, objectives, worth_each
+from anchorjax.fitting.starved import scores
+from anchorjax.search.metrics import Candidate, worth_each
 from anchorjax.search.sampling import even_sample
 
 LEAST_GAIN = 0.1  # Of the objective. In fine-tuning that is about 1.5 AP: see docs/results.md.
@@ -157,7 +158,7 @@ def _lost_reason(problem: Problem, lost: np.ndarray, before: np.ndarray, after: 
 
 
 def _gain(problem: Problem, current: Candidate, new: Candidate) -> float:
-    before, after = objectives(problem.goal, problem.trained_boxes, current, new)
+    before, after = scores(problem, current, new)
     return after - before
 
 

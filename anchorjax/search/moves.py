@@ -11,6 +11,8 @@ from anchorjax.search.shapes import Shapes, by_area
 from anchorjax.search.space import LANES, Boxes, Sides
 from anchorjax.search.training import ENOUGH, learned, suitability
 
+_STEP = 1.12  # From one lifted anchor to the next, so that they stay distinct.
+
 
 def usual_anchors(strides: Sequence[int], counts: Sequence[int]) -> np.ndarray:
     """Return anchors like the stock ones, for a model that has none: of 2.5 to 7 cells."""
@@ -54,6 +56,14 @@ class Moves(NamedTuple):
             np.maximum(home, min(largest, LARGEST_SIDE)),
         )
         return cls(shapes, cells, home, usual, np.where(pinned, home, least), np.where(pinned, home, most))
+
+    def lifted(self, floors: np.ndarray) -> Self:
+        """Return this space with a least side for each level. One above 0 gives its anchors a new home."""
+        least = floors[self.levels, None] * (self.shapes.pins == 0)
+        places = np.arange(len(least)) - np.searchsorted(self.levels, self.levels)
+        squares = np.ceil(least * _STEP ** places[:, None])
+        home = np.where(self.home.min(axis=1, keepdims=True) < least, squares, self.home)
+        return self._replace(home=home, least=np.maximum(self.least, least), most=np.maximum(self.most, home))
 
     @property
     def levels(self) -> Any:

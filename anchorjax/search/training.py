@@ -11,7 +11,8 @@ ENOUGH = 0.5  # A network learns a box from an anchor with this IoU as well as f
 LEAST_CELLS = 2  # A level suits a box whose short side spans so many of its cells,
 MOST_CELLS = 12  # and whose √(w·h) spans at most so many. No stock anchor is larger, but on the last level.
 RIVALRY = 0.2  # The harm of a second anchor that fits a box perfectly. A perfect box is worth 1.
-CROWDING = 0.4  # The harm if the whole loss went to boxes that are too small for their levels.
+FED = 1 / 3  # A level that trains a smaller share of the boxes is starved.
+STARVATION = 0.5  # The harm if every level were wholly starved.
 MOVE_PRICE = 0.01  # For each number that leaves the value that the weights were trained with.
 _ROUNDING = 0.02  # In logs: the price is smooth within this of an anchor's place.
 
@@ -43,10 +44,15 @@ def suitability(w: Any, h: Any, strides: Any) -> Any:
 
 
 def move_price(logs: Any, home: Any) -> Any:
-    """Return what each set of logs pays for its rows' moves from home. A far move costs only the price."""
+    """Return what each set of logs pays for its rows' moves from home.
+
+    A move of a third already costs most of the price, since small moves never paid in training. A far one
+    costs a little more, so that an anchor which only makes way goes no further than it must.
+    """
     moves = jnp.sqrt((logs - home[None]) ** 2 + _ROUNDING**2) - _ROUNDING
     rows = moves.reshape(len(logs), len(home), -1)
-    return MOVE_PRICE * rows.shape[2] * jnp.tanh(rows.sum(axis=2)).sum(axis=1)
+    lengths = rows.sum(axis=2)
+    return MOVE_PRICE * rows.shape[2] * (jnp.tanh(4 * lengths) + lengths / 10).sum(axis=1)
 
 
 def sent_home(parameters: np.ndarray, home: np.ndarray) -> np.ndarray:

@@ -1,0 +1,67 @@
+"""Under the side ratio, a coarse level that trains only a few boxes is lifted out of their reach."""
+
+import numpy as np
+import pytest
+
+import anchorjax as aj
+from tests import reference
+
+
+def around(size, count=2000):
+    return size * np.exp(np.random.default_rng(count).normal(0, 0.15, (count, 2)))
+
+
+def trained_share(wh, level, threshold=0.25):
+    return (reference.side_ratio(wh, level.anchors) > threshold).any(axis=1).mean()
+
+
+@pytest.mark.parametrize(("threshold", "size"), [(0.25, 21), (0.35, 30)])
+def test_no_box_too_small_for_a_starved_level_trains_it_after_a_fit(threshold, size):
+    wh = around(size)
+    result = aj.fit(wh, threshold=threshold)
+    assert 0 < trained_share(wh, result.baseline.levels[2], threshold) < 0.1
+    assert trained_share(np.array([[63.9, 64], [200, 63.9]]), result.levels[2], threshold) == 0
+    assert trained_share(np.array([[65, 65], [640, 640]]), result.levels[2], threshold) == 1
+    np.testing.assert_array_equal(result.anchors[:6], result.baseline.anchors[:6])
+    assert aj.verdict(wh, result.detector, threshold=threshold).verdict == "keep"
+
+
+def test_a_starved_level_is_reason_enough_to_replace_and_the_score_is_the_stated_one():
+    wh, model = around(20), aj.PRESETS["yolov5"].with_strides([16, 32])
+    model = model.with_anchors("10,14 23,27 37,58 105,82 135,169 344,319")
+    result = aj.fit(wh, model=model)
+    assert result.baseline.metrics.best_possible_recall == 1
+    assert aj.verdict(wh, model).verdict == "replace"
+    for scored in (result, result.baseline):
+        expected = reference.trained(wh, scored.levels, "v5", least_side=2)
+        assert scored.score == pytest.approx(expected, abs=5e-3)
+
+
+@pytest.mark.parametrize(
+    "wh",
+    [around(40), np.vstack([around(12), around(150, 100)])],
+    ids=["it is fed", "lifted it would starve too"],
+)
+def test_a_level_stays_where_lifting_gains_nothing(wh):
+    result = aj.fit(wh)
+    np.testing.assert_array_equal(result.anchors[6:], result.baseline.anchors[6:])
+
+
+@pytest.mark.parametrize("options", [{"model": "yolov4"}, {"from_scratch": True}])
+def test_other_objectives_lift_nothing(options):
+    assert aj.fit(around(21), **options).levels[2].anchors.min() < 256
+
+
+def test_a_level_is_fed_by_boxes_and_not_by_classes():
+    wh = np.vstack([around(15), around(40, 100)])
+    data = aj.Dataset.from_arrays(wh, classes=np.repeat([0, 1], [2000, 100]))
+    found, weights = aj.check(data, resize="none"), np.repeat([1 / 2000, 1 / 100], [2000, 100])
+    expected = reference.trained(wh, found.levels, "v5", weights=weights, least_side=2)
+    assert found.score == pytest.approx(expected, abs=5e-3)
+    assert found.score < 1
+
+
+def test_a_pinned_anchor_is_not_lifted():
+    result = aj.fit(around(21), model=aj.PRESETS["yolov5"].with_pinned([[116, 90]]))
+    assert [116, 90] in result.anchors.tolist()
+    reference.assert_usable(result.anchors, 9)
