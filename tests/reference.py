@@ -79,7 +79,7 @@ def trained(wh, levels, rule, scales=(0.5, 1.5), weights=None, thinnest=np.inf, 
     """The default objective, box by box and anchor by anchor, as docs/method.md states it."""
     anchors = np.concatenate([level.anchors for level in levels])
     strides = np.concatenate([[level.stride] * len(level.anchors) for level in levels])
-    worths, counts, fed = [], [], []
+    worths, counts, fed, short = [], [], [], []
     for scale in np.linspace(*scales, 81)[1::2]:
         seen = wh * scale
         iou, ratio = shape_iou(seen, anchors), side_ratio(seen, anchors)
@@ -99,6 +99,9 @@ def trained(wh, levels, rule, scales=(0.5, 1.5), weights=None, thinnest=np.inf, 
         kept = (seen.min(1) > least_side) & (seen.max(1) < thinnest * seen.min(1))
         counts.append(kept * (1 if weights is None else weights))
         fed.append([trains[kept][:, strides == level.stride].any(1) for level in levels])
-    shares = np.hstack(fed).mean(1)[1:] * (rule == "v5")
-    starved = sum(share / (share + 1 / 300) * (1 - 3 * share) for share in shares if share < 1 / 3)
-    return np.average(worths, weights=counts) - 0.5 * starved / len(levels)
+        short.extend(seen.min(1)[kept])
+    harm = 0
+    for level, trains in zip(levels[1:], np.hstack(fed)[1:] * (rule == "v5"), strict=True):
+        harm += trains.mean() / (trains.mean() + 1 / 300) * max(1 - 5 * trains.mean(), 0)
+        harm += np.mean(trains * np.maximum(1 - (np.array(short) / (2 * level.stride)) ** 2, 0))
+    return np.average(worths, weights=counts) - 0.5 * harm / len(levels)

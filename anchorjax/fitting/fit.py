@@ -11,6 +11,7 @@ from anchorjax.base.arguments import Seed, as_count, as_real, as_whole, count_tw
 from anchorjax.base.errors import InputError
 from anchorjax.base.resize import Size
 from anchorjax.fitting.bands import partition, solve_in_bands
+from anchorjax.fitting.level_harm import searched_space
 from anchorjax.fitting.lost import rescued
 from anchorjax.fitting.making import Options, make_problem
 from anchorjax.fitting.models import Model, choose_detector, detector_for
@@ -18,7 +19,6 @@ from anchorjax.fitting.prior_scaling import suggested_scaling
 from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Clustering, Fit, Group, Refinement
 from anchorjax.fitting.scoring import assess, require_current, setting_of
-from anchorjax.fitting.starved import searched_space
 from anchorjax.search import kmeans as lloyd
 from anchorjax.search.ascent import Schedule, ascend, require_optimizer
 from anchorjax.search.metrics import tally
@@ -73,13 +73,9 @@ def fit_problem(problem: Problem, seed: Seed, group_by: str | None = None) -> Fi
     fitted, *others = assess(problem, *candidates)
     start, had = others[-1], others[:1] if current else []
     # The search goes by a summary, so anchors that were already the best can come back a little worse.
-    if (
-        had
-        and had[0].score > fitted.score
-        and not group_by
-        and parameters is searched
-        and (own := detector.start()) is not None
-    ):
+    # A fit by groups, or one that wins back lost boxes, gives up some score on purpose.
+    own = None if group_by or parameters is not searched else detector.start()
+    if own is not None and had and had[0].score > fitted.score:
         own = space.settle(space.admit(own))
         if (kept := assess(problem, (space, own))[0]).score > fitted.score:
             parameters, fitted = own, kept

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from anchorjax.fitting.level_harm import scores
 from anchorjax.fitting.problem import LEAST_CLASS, Problem
-from anchorjax.fitting.starved import scores
 from anchorjax.search.metrics import Candidate
 from anchorjax.search.sampling import MOST_SEARCHED, even_sample
 

@@ -4,11 +4,11 @@ from typing import Unpack
 
 from anchorjax.base.errors import InputError
 from anchorjax.detectors.base import Detector
+from anchorjax.fitting.level_harm import scores
 from anchorjax.fitting.making import Options, make_problem
 from anchorjax.fitting.models import Model, detector_for
 from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Assessment, Check, Level, Setting
-from anchorjax.fitting.starved import scores
 from anchorjax.search.metrics import Candidate, Metrics, tally
 
 

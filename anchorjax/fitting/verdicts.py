@@ -11,13 +11,13 @@ from anchorjax.base.arguments import Seed
 from anchorjax.base.text import count, listed
 from anchorjax.fitting.fit import fit_problem
 from anchorjax.fitting.holdout import LEAST_BOXES, validation
+from anchorjax.fitting.level_harm import influences, lifted_strides, scores
 from anchorjax.fitting.lost import REFIT_BELOW, coverage, sample_of
 from anchorjax.fitting.making import Options, make_problem
 from anchorjax.fitting.models import Model, detector_for
 from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Fit
 from anchorjax.fitting.scoring import require_current
-from anchorjax.fitting.starved import scores
 from anchorjax.search.metrics import Candidate, worth_each
 from anchorjax.search.sampling import even_sample
 
@@ -132,6 +132,8 @@ def _compare(
             "unknown",
             f"new anchors may help a little, but {len(problem):,} boxes are too few to be sure.",
         )
+    if answer == "replace" and (lifted := lifted_strides(problem, current, new)):
+        reason += f" Large anchors on stride {listed(lifted)} keep small boxes on finer levels."
     unseen = validation(problem, options)
     if (
         unseen
@@ -174,10 +176,13 @@ def _error(problem: Problem, current: Candidate, new: Candidate) -> float:
         else [1]
     )
     views = [boxes.scaled(factor, factor) for factor in factors]
-    gains = np.mean(
-        [worth_each(problem.goal, view, new) - worth_each(problem.goal, view, current) for view in views],
-        axis=0,
+    before, after = (
+        np.mean(
+            [worth_each(problem.goal, view, each) - influences(problem, each, view) for view in views], axis=0
+        )
+        for each in (current, new)
     )
+    gains = after - before
     weights = np.ones(len(gains)) if boxes.weights is None else boxes.weights
     moves = weights * (gains - np.average(gains, weights=weights)) / weights.sum()
     return float(np.sqrt(max(share * (moves**2).sum(), share * (np.bincount(images, moves) ** 2).sum())))

@@ -68,7 +68,9 @@ class Goal:
         assert self.training is not None
         ious, sharpness = space.iou(sides, boxes), 1 / temperature
         live, suits = ~space.idle[:, None], 1.0 if suits is None else suits
-        if self.objective == "ratio":  # Under this rule the harm is a whole level's: see fitting.starved.py.
+        if (
+            self.objective == "ratio"
+        ):  # Under this rule the harm is a whole level's: see fitting.level_harm.py.
             trains = _step((ratios(sides, boxes) - self.threshold) * sharpness) * live
             return (trains * (suits * learned(ious, ENOUGH) + self.recall_weight)).max(axis=0)
         best = ious.max(axis=0)

@@ -11,8 +11,8 @@ ENOUGH = 0.5  # A network learns a box from an anchor with this IoU as well as f
 LEAST_CELLS = 2  # A level suits a box whose short side spans so many of its cells,
 MOST_CELLS = 12  # and whose √(w·h) spans at most so many. No stock anchor is larger, but on the last level.
 RIVALRY = 0.2  # The harm of a second anchor that fits a box perfectly. A perfect box is worth 1.
-FED = 1 / 3  # A level that trains a smaller share of the boxes is starved.
-STARVATION = 0.5  # The harm if every level were wholly starved.
+FED = 0.2  # A level that trains a smaller share of the boxes is starved.
+LEVEL_HARM = 0.5  # The harm if every level were wholly starved, or trained only boxes far too small for it.
 MOVE_PRICE = 0.01  # For each number that leaves the value that the weights were trained with.
 _ROUNDING = 0.02  # In logs: the price is smooth within this of an anchor's place.
 
@@ -33,13 +33,17 @@ def learned(iou: Any, enough: Any) -> Any:
     return 1 - (1 - iou / enough).clip(min=0) ** 2
 
 
+def fine_enough(w: Any, h: Any, stride: Any) -> Any:
+    """Return how nearly a box's short side spans enough cells of a stride, up to 1."""
+    return (namespace(w, h).minimum(w, h) / (LEAST_CELLS * stride)).clip(1e-15, 1)
+
+
 def suitability(w: Any, h: Any, strides: Any) -> Any:
     """Return how well the level of each of (k, 1) strides suits each box. Its best level gets 1."""
     xp, coarsest = namespace(w, strides), strides == strides.max()
-    short, size = xp.minimum(w, h)[None], xp.sqrt(w * h)[None]
-    fine_enough = (short / (LEAST_CELLS * strides)).clip(1e-15, 1)
+    size = xp.sqrt(w * h)[None]
     coarse_enough = xp.where(coarsest, 1, (MOST_CELLS * strides / (size + 1e-15)).clip(1e-15, 1))
-    both = fine_enough * coarse_enough
+    both = fine_enough(w[None], h[None], strides) * coarse_enough
     return (both / both.max(axis=0, keepdims=True)) ** 2
 
 
