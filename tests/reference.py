@@ -98,10 +98,13 @@ def trained(wh, levels, rule, scales=(0.5, 1.5), weights=None, thinnest=np.inf, 
         worths.append((trains * suits * learned).max(1) - harm * (rule != "v5") + 0.1 * matched)
         kept = (seen.min(1) > least_side) & (seen.max(1) < thinnest * seen.min(1))
         counts.append(kept * (1 if weights is None else weights))
-        fed.append([trains[kept][:, strides == level.stride].any(1) for level in levels])
-        short.extend(seen.min(1)[kept])
+        fed.append([trains[:, strides == level.stride].any(1) for level in levels])
+        short.extend(seen.min(1))
     harm = 0
     for level, trains in zip(levels[1:], np.hstack(fed)[1:] * (rule == "v5"), strict=True):
-        harm += trains.mean() / (trains.mean() + 1 / 300) * max(1 - 5 * trains.mean(), 0)
-        harm += np.mean(trains * np.maximum(1 - (np.array(short) / (2 * level.stride)) ** 2, 0))
+        share = np.average(trains, weights=np.ravel(counts))
+        too_small = trains * np.maximum(1 - (np.array(short) / (2 * level.stride)) ** 2, 0)
+        harm += share / (share + 1 / 300) * max(1 - 5 * share, 0) + np.average(
+            too_small, weights=np.ravel(counts)
+        )
     return np.average(worths, weights=counts) - 0.5 * harm / len(levels)

@@ -82,7 +82,7 @@ def _starved(share: float) -> float:
 
 
 def _means(problem: Problem, candidate: Candidate, level: int) -> np.ndarray:
-    boxes = problem.batch_boxes
+    boxes = problem.trained_boxes
     return np.average(_trained(problem, candidate, level, boxes), axis=1, weights=boxes.weights)
 
 

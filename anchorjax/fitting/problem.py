@@ -143,14 +143,6 @@ class Problem:
         )
         return boxes._replace(weights=weights) if weights.any() else boxes
 
-    @cached_property
-    def batch_boxes(self) -> Boxes:
-        """The trained boxes as a batch holds them: with the caller's weights, and no class stressed."""
-        if self.weights is self.boxes.weights:
-            return self.trained_boxes
-        plain = np.ones(len(self), np.float32) if self.boxes.weights is None else self.boxes.weights
-        return replace(self, emphasis=plain).trained_boxes
-
     def stages(self, space: Space) -> tuple[Boxes, ...]:
         """Return the cells that a search of the space runs on."""
         boxes = thinned(self.trained_boxes)

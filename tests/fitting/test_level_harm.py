@@ -72,13 +72,13 @@ def test_other_objectives_lift_nothing(options):
     assert aj.fit(around(21), **options).levels[2].anchors.min() < 256
 
 
-def test_a_level_is_fed_by_boxes_and_not_by_classes():
-    wh = np.vstack([around(15), around(40, 100)])
+def test_a_level_whose_few_boxes_are_a_class_of_their_own_is_not_starved():
+    wh = np.vstack([around(13), around(38, 100)])
     data = aj.Dataset.from_arrays(wh, classes=np.repeat([0, 1], [2000, 100]))
-    found, weights = aj.check(data, resize="none"), np.repeat([1 / 2000, 1 / 100], [2000, 100])
+    found, weights = aj.fit(data, resize="none"), np.repeat([1 / 2000, 1 / 100], [2000, 100])
+    assert found.levels[2].anchors.min() < 256 <= aj.fit(wh).levels[2].anchors.min()
     expected = reference.trained(wh, found.levels, "v5", weights=weights, least_side=2)
     assert found.score == pytest.approx(expected, abs=5e-3)
-    assert found.score < 1
 
 
 def test_a_pinned_anchor_is_not_lifted():
