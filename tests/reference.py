@@ -75,7 +75,7 @@ def assert_in_range(levels, cells=2, side_cells=0):
         assert index == len(levels) - 1 or (sizes <= 12 * level.stride).all()
 
 
-def trained(wh, levels, rule, scales=(0.5, 1.5), weights=None, thinnest=np.inf, least_side=0):
+def trained(wh, levels, rule, scales=(0.5, 1.5), weights=None, thinnest=np.inf, least_side=0, closer=True):
     """The default objective, box by box and anchor by anchor, as docs/method.md states it."""
     anchors = np.concatenate([level.anchors for level in levels])
     strides = np.concatenate([[level.stride] * len(level.anchors) for level in levels])
@@ -90,7 +90,7 @@ def trained(wh, levels, rule, scales=(0.5, 1.5), weights=None, thinnest=np.inf, 
             strides < strides.max(), np.minimum(12 * strides[None] / seen.prod(1)[:, None] ** 0.5, 1), 1
         )
         suits = (suits / suits.max(1)[:, None]) ** 2
-        learned = np.where(iou < 0.5, 1 - (1 - 2 * iou) ** 2, 1)
+        learned = np.where((iou < 0.5) & closer, 1 - (1 - 2 * iou) ** 2, 1)
         harm = (trains * (1 - suits)).sum(1) / np.maximum(trains.sum(1), 1)
         close = np.sort(trains * iou**2)
         harm += 0.2 * close[:, :-1].sum(1)

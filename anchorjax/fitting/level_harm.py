@@ -10,7 +10,7 @@ import numpy as np
 from anchorjax.fitting.problem import Problem
 from anchorjax.search.metrics import Candidate, objectives
 from anchorjax.search.moves import Moves
-from anchorjax.search.objective import ratios
+from anchorjax.search.objective import Goal, ratios
 from anchorjax.search.space import Boxes, Space
 from anchorjax.search.training import FED, LEAST_CELLS, LEVEL_HARM, MOVE_PRICE, fine_enough
 
@@ -19,9 +19,9 @@ _LEAST_THRESHOLD = 0.01
 _STEP = 1e-4
 
 
-def scores(problem: Problem, *candidates: Candidate) -> list[float]:
+def scores(problem: Problem, *candidates: Candidate, goal: Goal | None = None) -> list[float]:
     """Return each candidate's objective: the mean worth of the boxes, less the harm of its levels."""
-    worths = objectives(problem.goal, problem.trained_boxes, *candidates)
+    worths = objectives(goal or problem.goal, problem.trained_boxes, *candidates)
     return [
         worth - float(_harms(problem, *each).sum()) for worth, each in zip(worths, candidates, strict=True)
     ]

@@ -35,7 +35,7 @@ class Verdict:
     Attributes:
         verdict: "replace", "keep", or "unknown" if the labels are too few to tell.
         reason: Why, in a sentence or two.
-        gain: What fitted anchors add to the objective, if that was measured.
+        gain: What fitted anchors add to the part of the objective that predicts AP, if that was measured.
         interval: The 95% confidence interval of that gain.
         new_anchors: Whether the anchors must change. A "replace" may be for a fault in the config alone.
     """
@@ -160,7 +160,7 @@ def _lost_reason(problem: Problem, lost: np.ndarray, before: np.ndarray, after: 
 
 
 def _gain(problem: Problem, current: Candidate, new: Candidate) -> float:
-    before, after = scores(problem, current, new)
+    before, after = scores(problem, current, new, goal=problem.goal.for_verdict())
     return after - before
 
 
@@ -175,11 +175,9 @@ def _error(problem: Problem, current: Candidate, new: Candidate) -> float:
         if problem.scale_jitter
         else [1]
     )
-    views = [boxes.scaled(factor, factor) for factor in factors]
+    goal, views = problem.goal.for_verdict(), [boxes.scaled(factor, factor) for factor in factors]
     before, after = (
-        np.mean(
-            [worth_each(problem.goal, view, each) - influences(problem, each, view) for view in views], axis=0
-        )
+        np.mean([worth_each(goal, view, each) - influences(problem, each, view) for view in views], axis=0)
         for each in (current, new)
     )
     gains = after - before

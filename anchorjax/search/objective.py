@@ -1,6 +1,6 @@
 """What a search maximises: the closest match, or what a trainer learns; each plus a weight times recall."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import jax
@@ -44,6 +44,10 @@ class Goal:
         weight = as_real(recall_weight, "recall_weight", 0, 1e6)
         return cls(objective, weight, as_real(threshold, "threshold", 0, 1))
 
+    def for_verdict(self) -> Self:
+        """Return the goal whose gain predicts AP. Under the side ratio, a closer match alone does not."""
+        return replace(self, training=self.training and self.training._replace(enough=_SHARP))
+
     def match(self, space: Space, sides: Sides, boxes: Boxes) -> Float[Array, "anchors boxes"]:
         """Return how well each anchor matches each box."""
         return (space.iou if self.objective == "iou" else ratios)(sides, boxes)
@@ -72,7 +76,7 @@ class Goal:
             self.objective == "ratio"
         ):  # Under this rule the harm is a whole level's: see fitting.level_harm.py.
             trains = _step((ratios(sides, boxes) - self.threshold) * sharpness) * live
-            return (trains * (suits * learned(ious, ENOUGH) + self.recall_weight)).max(axis=0)
+            return (trains * (suits * learned(ious, self.training.enough) + self.recall_weight)).max(axis=0)
         best = ious.max(axis=0)
         trains = _falling((ious - best[None]) * sharpness)
         trains = live * (trains + (1 - trains) * _step((ious - self.training.also_trains) * sharpness))

@@ -18,9 +18,15 @@ _ROUNDING = 0.02  # In logs: the price is smooth within this of an anchor's plac
 
 
 class Training(NamedTuple):
-    """How a trainer assigns boxes: under the IoU match, to the best anchor and each above `also_trains`."""
+    """How a trainer assigns boxes, and learns from them.
+
+    Attributes:
+        also_trains: Under the IoU match, a box trains its best anchor and each above this.
+        enough: Under the side ratio, the IoU from which a box is wholly learned.
+    """
 
     also_trains: Any
+    enough: Any = ENOUGH
 
     @classmethod
     def of(cls, also_trains: float) -> Training:

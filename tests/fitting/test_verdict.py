@@ -20,10 +20,21 @@ def test_a_real_gain_says_replace_and_its_interval_holds_the_truth():
     found, result = aj.verdict(TINY), aj.fit(TINY)
     fresh = reference.boxes(20_000, sizes=(3, 6))
     true_gain = np.subtract(
-        *(reference.trained(fresh, x.levels, "v5", least_side=2) for x in (result, result.baseline))
+        *(
+            reference.trained(fresh, x.levels, "v5", least_side=2, closer=False)
+            for x in (result, result.baseline)
+        )
     )
     assert (found.verdict, found.new_anchors) == ("replace", True)
     assert found.interval[0] - 0.003 < true_gain < found.interval[1] + 0.003 < found.interval[0] + 0.05
+
+
+def test_under_the_side_ratio_boxes_that_are_matched_already_gain_nothing():
+    wh = np.array([[5.0, 5.0]]) * np.exp(np.random.default_rng(0).normal(0, 0.02, (1000, 2)))
+    result = aj.fit(wh, scale_jitter=0)
+    assert result.baseline.metrics.best_possible_recall == 1
+    assert result.score > result.baseline.score + 0.2
+    assert aj.verdict(wh, scale_jitter=0).verdict == "keep"
 
 
 def test_a_closer_match_alone_is_no_reason():
