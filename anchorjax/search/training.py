@@ -54,15 +54,17 @@ def suitability(w: Any, h: Any, strides: Any) -> Any:
 
 
 def move_price(logs: Any, home: Any) -> Any:
-    """Return what each set of logs pays for its rows' moves from home.
+    """Return what each set of logs pays for its moves from home: a row is an anchor, or a generator's number.
 
-    A move of a third already costs most of the price, since small moves never paid in training. A far one
-    costs a little more, so that an anchor which only makes way goes no further than it must.
+    A small move of an anchor never paid in training, so one of a third costs most of the price. A far one
+    costs a little more, so that an anchor which only makes way goes no further than it must. A generator's
+    number moves anchors on every level, and there small moves did pay.
     """
     moves = jnp.sqrt((logs - home[None]) ** 2 + _ROUNDING**2) - _ROUNDING
-    rows = moves.reshape(len(logs), len(home), -1)
-    lengths = rows.sum(axis=2)
-    return MOVE_PRICE * rows.shape[2] * (jnp.tanh(4 * lengths) + lengths / 10).sum(axis=1)
+    if home.ndim == 1:
+        return MOVE_PRICE * jnp.tanh(moves).sum(axis=1)
+    lengths = moves.sum(axis=2)
+    return 2 * MOVE_PRICE * (jnp.tanh(4 * lengths) + lengths / 10).sum(axis=1)
 
 
 def sent_home(parameters: np.ndarray, home: np.ndarray) -> np.ndarray:
