@@ -61,7 +61,7 @@ class Detector:
         return self.from_scratch or not self.strides
 
     @property
-    def also_trains(self) -> float:
+    def also_trains(self) -> float | None:
         """Under the IoU match, the IoU above which a box trains an anchor beside its best."""
         return 1.0
 

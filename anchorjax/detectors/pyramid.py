@@ -60,6 +60,10 @@ class Pyramid(Tiled):
     centred_if_divisible: bool = convention(False)
     proposes: bool = False
 
+    @property
+    def also_trains(self) -> None:
+        """Nothing: on a pyramid, a closer match goes on gaining AP."""
+
     def values(self) -> tuple[Rows, Rows]:
         """Return each level's sizes, and its ratios of height to width."""
         ratios = self.by_level(self.ratios or ((0.5, 1.0, 2.0),), "ratios")

@@ -70,11 +70,11 @@ class Goal:
     def trained(self, space: Space, sides: Sides, boxes: Boxes, suits: Any, temperature: Any = _SHARP) -> Any:
         """Return what the trainer learns from each box: the best that an anchor gives, less any harm."""
         assert self.training is not None
+        if self.training.also_trains is None:
+            return self.soft(self.match(space, sides, boxes), temperature)
         ious, sharpness = space.iou(sides, boxes), 1 / temperature
         live, suits = ~space.idle[:, None], 1.0 if suits is None else suits
-        if (
-            self.objective == "ratio"
-        ):  # Under this rule the harm is a whole level's: see fitting.level_harm.py.
+        if self.objective == "ratio":  # Here the harm is a whole level's: see fitting/level_harm.py.
             trains = _step((ratios(sides, boxes) - self.threshold) * sharpness) * live
             return (trains * (suits * learned(ious, self.training.enough) + self.recall_weight)).max(axis=0)
         best = ious.max(axis=0)

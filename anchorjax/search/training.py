@@ -21,7 +21,8 @@ class Training(NamedTuple):
     """How a trainer assigns boxes, and learns from them.
 
     Attributes:
-        also_trains: Under the IoU match, a box trains its best anchor and each above this.
+        also_trains: Under the IoU match, a box trains its best anchor and each above this. None where a box
+            is simply worth its closest match.
         enough: Under the side ratio, the IoU from which a box is wholly learned.
     """
 
@@ -29,9 +30,9 @@ class Training(NamedTuple):
     enough: Any = ENOUGH
 
     @classmethod
-    def of(cls, also_trains: float) -> Training:
+    def of(cls, also_trains: float | None) -> Training:
         """Return the rule. A threshold of 1 means none, so it is put where no soft step reaches it."""
-        return cls(also_trains if also_trains < 1 else 2.0)
+        return cls(also_trains if also_trains is None or also_trains < 1 else 2.0)
 
 
 def learned(iou: Any, enough: Any) -> Any:
