@@ -207,8 +207,8 @@ def test_counts_change_only_when_asked():
 
 
 def test_weights_the_verdict_and_refinement_work_here_too():
-    wh = np.vstack([reference.boxes(950, sizes=(40, 200)), np.full((50, 2), [300.0, 12])])
-    data = aj.Dataset.from_arrays(wh, classes=["common"] * 950 + ["rare"] * 50)
+    wh = np.vstack([reference.boxes(980, sizes=(40, 200)), np.full((20, 2), [200.0, 40])])
+    data = aj.Dataset.from_arrays(wh, classes=["common"] * 980 + ["rare"] * 20)
     options = {"model": "retinanet", "resize": "none"}
     equal = np.ones(len(wh))
     plain, balanced = aj.fit(data, weights=equal, **options), aj.fit(data, weights="balanced", **options)

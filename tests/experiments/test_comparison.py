@@ -13,7 +13,7 @@ def test_the_quick_comparison_runs_resumes_and_reports(tmp_path, capsys, monkeyp
 
     def train(data, plan, weights, anchors, seed):
         """Find every object under the first seed, and none under the second."""
-        trained.extend((seed, plan.style, round(one.sum())) for one in anchors)
+        trained.extend((seed, plan.style, one.tobytes()) for one in anchors)
         truth = Found.truth(*data.held_out[1:])
         return [[truth._replace(labels=truth.labels - 9 * seed)] * len(anchors)] * plan.schedule.checkpoints
 
