@@ -2,8 +2,8 @@
 
     .venv-peers/bin/python -m experiments.training.in_torchvision cars receipts
 
-Both are built on timm's pretrained ResNet-18, which is downloaded once and stays frozen. Without a set it
-renders scenes from generated labels.
+Both are built on timm's pretrained ResNet-18, which is downloaded once and stays frozen. They train on
+PyTorch's accelerator, if it has one. Without a set it renders scenes from generated labels.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from experiments.training.peer_runs import compare, peer_parser, score
 from experiments.training.runs import positive
 from experiments.training.sets import ImageSet, Packed, Split
 from experiments.training.trials import Trial
-lazy from experiments.training.torch_networks import Backbone, network
+lazy from experiments.training.torch_networks import DEVICE, Backbone, network
 
 _FIRST_CLASS = {"retinanet": 0, "ssd300": 1}  # An SSD's class 0 is the background.
 _SSD_INPUT = 300
@@ -30,7 +30,8 @@ def _example(split: Split, index: int, first_class: int) -> tuple[Any, dict[str,
     image, boxes, labels, mask = (torch.tensor(column[index]) for column in split)
     mask &= (boxes[:, 2:] > boxes[:, :2]).all(dim=1)
     target = {"boxes": boxes[mask].float(), "labels": labels[mask].long() + first_class}
-    return image.permute(2, 0, 1).contiguous() / 255, target
+    image = image.to(DEVICE).permute(2, 0, 1).contiguous() / 255
+    return image, {name: values.to(DEVICE) for name, values in target.items()}
 
 
 def _run(data: ImageSet, build: Callable[[], Any], first_class: int, steps: int, seed: int) -> dict[str, Any]:
@@ -52,7 +53,7 @@ def _run(data: ImageSet, build: Callable[[], Any], first_class: int, steps: int,
             model([_example(data.held_out, x, first_class)[0]])[0] for x in range(len(data.held_out.images))
         ]
     rows = (torch.column_stack([one["boxes"], one["scores"], one["labels"] - first_class]) for one in found)
-    return {"scores": score(data, (row.numpy() for row in rows))}
+    return {"scores": score(data, (row.cpu().numpy() for row in rows))}
 
 
 def _trials(packed: Packed, _: dict[str, Any], options: argparse.Namespace) -> Iterator[Trial]:

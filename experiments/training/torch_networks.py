@@ -15,29 +15,33 @@ from torchvision.ops.feature_pyramid_network import FeaturePyramidNetwork, LastL
 
 from experiments.training.scores import MOST_DETECTIONS
 
+DEVICE = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+# A CPU with no instructions for bfloat16 is far slower in it than in float32.
+_HALVED = DEVICE.type != "cpu" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+_LAYOUT = {"dtype": torch.bfloat16 if _HALVED else torch.float32, "memory_format": torch.channels_last}
 _CHANNELS = (128, 256, 512)  # Of the backbone, at strides 8, 16 and 32.
 _WIDTH = 64  # Of every new layer. torchvision's have 256 channels or more.
 _DETECTION = {"score_thresh": 0.02, "detections_per_img": MOST_DETECTIONS, "topk_candidates": 400}
 
 
 class Backbone:
-    """The frozen ResNet-18. It remembers each image's features, so that runs can share its work."""
+    """The frozen ResNet-18. On a CPU it remembers each image's features, so that runs can share its work."""
 
     def __init__(self) -> None:
         resnet = timm.create_model(
             "resnet18.a1_in1k", pretrained=True, features_only=True, out_indices=(2, 3, 4)
         )
-        self.resnet = (
-            resnet.eval().requires_grad_(False).to(torch.bfloat16, memory_format=torch.channels_last)
-        )
+        self.resnet = resnet.eval().requires_grad_(False).to(DEVICE, **_LAYOUT)
         self.known: dict[bytes, list[torch.Tensor]] = {}
 
     def __call__(self, images: torch.Tensor) -> list[torch.Tensor]:
         """Return the features of a batch, finest first."""
+        if not images.is_cpu:
+            return self.resnet(images.to(**_LAYOUT))
         keys = [hashlib.sha256(image.contiguous().numpy()).digest() for image in images]
         for key, image in zip(keys, images.split(1), strict=True):
             if key not in self.known:
-                self.known[key] = self.resnet(image.to(torch.bfloat16, memory_format=torch.channels_last))
+                self.known[key] = self.resnet(image.to(**_LAYOUT))
         return [torch.cat(level) for level in zip(*map(self.known.get, keys), strict=True)]
 
 
@@ -93,7 +97,7 @@ def _in_bfloat16(forward: Callable[[Any], dict[str, Any]]) -> Callable[[Any], di
     """Return float32 results, because torchvision rounds its anchors to the precision of the features."""
 
     def fast(inputs: Any) -> dict[str, Any]:
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=_HALVED):
             return {name: output.float() for name, output in forward(inputs).items()}
 
     return fast
@@ -107,4 +111,4 @@ def network(model: str, backbone: Backbone, classes: int, size: int, code: str |
         built.anchor_generator = pasted["anchor_generator"]
     for part in (built.backbone, built.head):
         part.forward = _in_bfloat16(part.forward)
-    return built.to(memory_format=torch.channels_last)
+    return built.to(DEVICE, memory_format=torch.channels_last)
