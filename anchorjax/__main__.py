@@ -1,5 +1,6 @@
 """The entry point of the `anchorjax` command."""
 
+import atexit
 import gc
 import os
 import signal
@@ -18,6 +19,9 @@ def main() -> NoReturn:
     """Run the command. Every failure ends with one message and the status 2, because 1 means "replace"."""
     # A short process that is mostly imports: looking for cycles among them is a fifth of its time.
     gc.disable()
+    # Handlers run last to first, so libraries clean up. Only Python's slow unloading of them is skipped.
+    status: list[int] = []
+    atexit.register(lambda: status and os._exit(*status))
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         _end_on_ctrl_c()
     try:
@@ -30,7 +34,8 @@ def main() -> NoReturn:
     except SystemExit as end:
         if isinstance(end.__context__, OSError):  # Typer and Rich exit with 1 when a pipe is closed.
             _fail(end.__context__)
-        gc.freeze()
+        if isinstance(end.code, int):
+            status.append(end.code)
         raise
     except BaseException as error:  # A panic in a Rust library is no `Exception`.
         _fail(error)
