@@ -62,7 +62,7 @@ class Pyramid(Tiled):
 
     @property
     def also_trains(self) -> None:
-        """Nothing: on a pyramid, a closer match goes on gaining AP."""
+        """Nothing: on a pyramid, a closer match goes on gaining AP, though ever less."""
 
     def values(self) -> tuple[Rows, Rows]:
         """Return each level's sizes, and its ratios of height to width."""

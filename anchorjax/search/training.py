@@ -21,8 +21,8 @@ class Training(NamedTuple):
     """How a trainer assigns boxes, and learns from them.
 
     Attributes:
-        also_trains: Under the IoU match, a box trains its best anchor and each above this. None where a box
-            is simply worth its closest match.
+        also_trains: Under the IoU match, a box trains its best anchor and each above this. None where only
+            its closest match counts, with a reward that levels off at a perfect one.
         enough: Under the side ratio, the IoU from which a box is wholly learned.
     """
 

@@ -63,12 +63,13 @@ def test_classes_count_equally_from_twenty_boxes_up():
     assert found.metrics == pytest.approx(reference.metrics(data.wh, found.anchors), abs=1e-4)
 
 
-def test_a_pyramid_goes_on_gaining_from_a_closer_match():
-    wh = 40 * np.exp(np.random.default_rng(0).normal(0, 0.1, (1000, 2)))
-    result = aj.fit(wh, model="retinanet")
-    assert result.score == pytest.approx(result.metrics.mean_iou + 0.5 * result.metrics.recall, abs=1e-3)
+def test_a_pyramid_gains_ever_less_from_a_closer_match():
+    wh = 50 * np.exp(np.random.default_rng(0).normal(0, 0.15, (1000, 2)))
+    result, closest = (aj.fit(wh, model="retinanet", from_scratch=x) for x in (False, True))
+    best = aj.breakdown(wh, result.detector).best_iou
+    assert result.score == pytest.approx(np.mean(1 - (1 - best) ** 2 + 0.5 * (best >= 0.5)), abs=1e-3)
     assert result.baseline.metrics.recall > 0.99
-    assert result.metrics.mean_iou > result.baseline.metrics.mean_iou + 0.02
+    assert result.baseline.metrics.mean_iou + 0.01 < best.mean() < closest.metrics.mean_iou - 0.005
 
 
 def test_a_model_without_anchors_gets_some_on_every_level():
