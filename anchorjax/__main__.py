@@ -10,6 +10,8 @@ import threading
 from contextlib import suppress
 from typing import NoReturn
 
+lazy from click import Abort, ClickException
+
 from anchorjax.base.saving import WRITING
 lazy from anchorjax.base.text import printable
 lazy from anchorjax.cli.app import app
@@ -20,26 +22,24 @@ def main() -> NoReturn:
     # A short process that is mostly imports: looking for cycles among them is a fifth of its time.
     gc.disable()
     # Handlers run last to first, so libraries clean up. Only Python's slow unloading of them is skipped.
-    status: list[int] = []
-    atexit.register(lambda: status and os._exit(*status))
+    status = 2
+    atexit.register(lambda: os._exit(status))
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         _end_on_ctrl_c()
     try:
         if sys.stdout is None:
             raise OSError("the standard output is closed")
-        try:
-            app(prog_name="anchorjax")
-        finally:
-            sys.stdout.flush()
-    except SystemExit as end:
-        if isinstance(end.__context__, OSError):  # Typer and Rich exit with 1 when a pipe is closed.
-            _fail(end.__context__)
-        if isinstance(end.code, int):
-            status.append(end.code)
-        raise
+        status = app(prog_name="anchorjax", standalone_mode=False) or 0
+        sys.stdout.flush()
+    except ClickException as error:
+        error.show()
+    except SystemExit:  # Click exits with 1 when a pipe is closed.
+        _fail(OSError("nothing reads the output any more"))
+    except Abort as error:  # Click takes a file that ends too soon for a user who gave up.
+        _fail(error.__cause__ or error)
     except BaseException as error:  # A panic in a Rust library is no `Exception`.
         _fail(error)
-    sys.exit(0)
+    sys.exit(status)
 
 
 def _end_on_ctrl_c() -> None:

@@ -1,34 +1,24 @@
 """The list of commands. Each imports what it needs when it runs, so `--help` is quick."""
 
-from typing import Annotated
 lazy from importlib.metadata import version
 
-import typer
+import click
 
 from anchorjax.cli.check import check
-from anchorjax.cli.command import command
+from anchorjax.cli.command import Command
 from anchorjax.cli.demo import demo
 from anchorjax.cli.fit import fit
 from anchorjax.cli.inspect import inspect
 from anchorjax.cli.sweep import sweep
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-
-def _print_version(asked: bool) -> None:
+def _print_version(context: click.Context, _: click.Parameter, asked: bool) -> None:
     if asked:
-        typer.echo(f"anchorjax {version('anchorjax')}, jax {version('jax')}")
-        raise typer.Exit
+        click.echo(f"anchorjax {version('anchorjax')}, jax {version('jax')}")
+        context.exit()
 
 
-@app.callback()
-def _describe(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
-    ] = False,
-) -> None:
+@click.group(commands=[Command(function) for function in (fit, check, inspect, sweep, demo)])
+@click.option("--version", is_flag=True, is_eager=True, callback=_print_version, help="Print the version.")
+def app(version: bool) -> None:
     """Find the best anchor boxes for an object detector."""
-
-
-for function in (fit, check, inspect, sweep, demo):
-    app.command()(command(function))

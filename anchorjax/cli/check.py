@@ -1,6 +1,6 @@
 """`anchorjax check`."""
 
-import typer
+import click
 
 from anchorjax.cli import runtime
 from anchorjax.cli.command import JsonFlag, VerboseFlag
@@ -38,7 +38,7 @@ def check(
     detector = AnchorFlags().applied(per_level_applied(model.detector(), per_level), anchors)
     with runtime.prepared(labels, detector, device) as data, progress("Checking"):
         report = report_check(data, detector, seed=seed, **goal.options(model))
-    typer.echo(json_records.fit_json(report) if json else terminal.fit_text(report, verbose=verbose))
+    click.echo(json_records.fit_json(report) if json else terminal.fit_text(report, verbose=verbose))
     page.write("check", labels, lambda: page_fit.fit_sections(report))
     if report.verdict:
-        raise typer.Exit(_STATUS[report.verdict.verdict])
+        raise click.exceptions.Exit(_STATUS[report.verdict.verdict])

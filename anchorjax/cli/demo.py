@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-import typer
+import click
 
 from anchorjax.cli.command import JsonFlag, VerboseFlag
 from anchorjax.cli.fit import CeilingFlag, OutputFlags, fit
@@ -23,7 +23,7 @@ def demo(
     json: JsonFlag = False,
 ) -> None:
     """Generate a labelled data set and fit anchors to it. It needs no files."""
-    typer.echo("These labels are generated, not real. For yours, run: anchorjax fit LABELS\n", err=json)
+    click.echo("These labels are generated, not real. For yours, run: anchorjax fit LABELS\n", err=json)
     with tempfile.TemporaryDirectory() as folder:
         labels = write_street_scenes(Path(folder, "labels.csv"))
         flags = LabelFlags([str(labels)]), model, AnchorFlags(), GoalFlags(), OutputFlags(), page

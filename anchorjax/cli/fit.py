@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
 from anchorjax.base.errors import InputError
 from anchorjax.cli import runtime
@@ -21,9 +21,7 @@ lazy from anchorjax.report import json_records, page_fit, terminal
 
 _output = panel("Output")
 
-CeilingFlag = Annotated[
-    bool, _output(None, "Also prove the best mean IoU that so many anchors could have.", "--ceiling")
-]
+CeilingFlag = Annotated[bool, _output(None, "Also prove the best mean IoU that so many anchors could have.")]
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class OutputFlags:
     write: Annotated[
         Path | None, _output("FILE", "Write the --model file with the new anchors, here or over itself.")
     ] = None
-    force: Annotated[bool, _output(None, "Write new anchors even after keep or unknown.", "--force")] = False
+    force: Annotated[bool, _output(None, "Write new anchors even after keep or unknown.")] = False
 
 
 def fit(
@@ -65,5 +63,5 @@ def fit(
             report = report.with_ceiling(seed)
     if output.write:
         report = report.written_to(output.write, force=output.force)
-    typer.echo(json_records.fit_json(report) if json else terminal.fit_text(report, verbose=verbose))
+    click.echo(json_records.fit_json(report) if json else terminal.fit_text(report, verbose=verbose))
     page.write("fit", labels, lambda: page_fit.fit_sections(report, verbose=verbose))

@@ -1,6 +1,6 @@
 """`anchorjax inspect`."""
 
-import typer
+import click
 
 from anchorjax.cli.command import JsonFlag
 from anchorjax.cli.label_flags import LabelFlags
@@ -17,5 +17,5 @@ def inspect(labels: LabelFlags, model: ModelFlags, page: ReportFlags, json: Json
     resize = model.detector().resize
     data = labels.load(resize)
     found = diagnose(data if model.tile is None else sliced(data, model.tile), resize)
-    typer.echo(as_json(inspection_record(found)) if json else inspection_text(found))
+    click.echo(as_json(inspection_record(found)) if json else inspection_text(found))
     page.write("inspect", labels, lambda: inspection_sections(found))

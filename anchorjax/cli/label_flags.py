@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-import typer
+import click
 
 from anchorjax.cli.command import panel
 lazy from anchorjax.base.resize import Resize
@@ -17,7 +17,7 @@ _flag = panel("Labels")
 class LabelFlags:
     """Where the labels are, how to read them, and which boxes to keep."""
 
-    labels: Annotated[list[str], typer.Argument(help="Label files or folders.", show_default=False)]
+    labels: Annotated[list[str], _flag(None, "Label files or folders.")]
     labels_format: Annotated[
         str | None, _flag("NAME", "The label format, if it is not recognised: yolo, voc, coco, csv, …")
     ] = None
@@ -51,7 +51,7 @@ class LabelFlags:
             box_format=self.box_format,
         )
         for note in data.notes:
-            typer.echo(f"note: {printable(note)}", err=True)
+            click.echo(f"note: {printable(note)}", err=True)
         classes = [
             name
             for given in self.classes or ()

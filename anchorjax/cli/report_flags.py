@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 lazy from matplotlib import rc_context, rcdefaults
 
 from anchorjax.cli.command import panel
@@ -33,4 +33,4 @@ class ReportFlags:
         with rc_context():
             rcdefaults()  # The user's own style may need LaTeX, or a dark page.
             write_page(self.report, f"{command} {labels.labels[0]}{more}", sections())
-        typer.echo(f"Wrote {printable(str(self.report))}", err=True)
+        click.echo(f"Wrote {printable(str(self.report))}", err=True)

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-import typer
-
 from anchorjax.base.errors import InputError
-from anchorjax.cli.command import panel
+from anchorjax.cli.command import general, panel
 from anchorjax.cli.model_flags import ModelFlags
 from anchorjax.detectors.base import Detector
 from anchorjax.detectors.numbers import parse_anchors
@@ -16,11 +14,10 @@ lazy from anchorjax.fitting.making import Options
 _goal, _anchors = panel("Objective"), panel("Anchors")
 
 DeviceFlag = Annotated[
-    str | None,
-    typer.Option(metavar="cpu|gpu|tpu", help="Where to compute, such as gpu:1, if not where JAX would."),
+    str | None, general("cpu|gpu|tpu", "Where to compute, such as gpu:1, if not where JAX would.")
 ]
 PerLevelFlag = Annotated[str | None, _anchors("4,3,2", "How many anchors on each level, finest first.")]
-SeedFlag = Annotated[int, typer.Option(metavar="N", help="The same labels and seed give the same result.")]
+SeedFlag = Annotated[int, general("N", "The same labels and seed give the same result.")]
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class GoalFlags:
     """What good anchors achieve. Each defaults to the model's own."""
 
     from_scratch: Annotated[
-        bool, _goal(None, "Fit the closest match, for a network that is not pretrained.", "--from-scratch")
+        bool, _goal(None, "Fit the closest match, for a network that is not pretrained.")
     ] = False
     objective: Annotated[str | None, _goal("iou|ratio", "Fit the closest match of this kind.")] = None
     recall_weight: Annotated[
@@ -37,9 +34,7 @@ class GoalFlags:
     scale_jitter: Annotated[
         float | None, _goal("X", "Training scales boxes by 1 ± X, if not as your trainer does.")
     ] = None
-    balance_classes: Annotated[
-        bool, _goal(None, "Let each class count equally, however rare.", "--balance-classes")
-    ] = False
+    balance_classes: Annotated[bool, _goal(None, "Let each class count equally, however rare.")] = False
 
     def options(self, model: ModelFlags) -> Options:
         """Return the flags as the library's keywords."""

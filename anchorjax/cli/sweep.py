@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-import typer
+import click
 
 from anchorjax.cli import runtime
 from anchorjax.cli.command import JsonFlag, panel
@@ -41,5 +41,5 @@ def sweep(
     with runtime.prepared(labels, detector, device) as data, progress("Sweeping"):
         found = sweeps.sweep(data, k, model=detector, input_sizes=input_sizes, seed=seed, **options)
     problem = make_problem(data, found.recommended.setting.detector, options | {"from_scratch": True})
-    typer.echo(sweep_json(found, problem) if json else sweep_text(found, problem))
+    click.echo(sweep_json(found, problem) if json else sweep_text(found, problem))
     page.write("sweep", labels, lambda: sweep_sections(found, problem))

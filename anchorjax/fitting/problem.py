@@ -74,9 +74,7 @@ class Problem:
 
     def matches(self, candidate: Candidate) -> Matches:
         """Return how each box is matched. The search, the verdict and the report ask for the same anchors."""
-        leaves, structure = jax.tree.flatten(candidate)
-        key = structure, *(np.asarray(leaf).tobytes() for leaf in leaves)
-        if key not in self._matched:
+        if (key := fingerprint(candidate)) not in self._matched:
             self._matched[key] = match_each(self.goal, self.boxes, candidate)
         return self._matched[key]
 
@@ -152,6 +150,12 @@ class Problem:
         share = weights.sum(dtype=float) * _SPREAD_SHARE / (1 - _SPREAD_SHARE) / len(sizes)
         spread = boxes_of(sizes, np.full(len(sizes), share), self.detector, None, None)
         return space.summarize(Boxes.joined([boxes._replace(weights=weights), spread]))
+
+
+def fingerprint(candidate: Candidate) -> object:
+    """Return a key that is the same for equal anchors in equal places."""
+    leaves, structure = jax.tree.flatten(candidate)
+    return structure, *(np.asarray(leaf).tobytes() for leaf in leaves)
 
 
 def boxes_of(

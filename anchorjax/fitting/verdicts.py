@@ -15,7 +15,7 @@ from anchorjax.fitting.level_harm import influences, lifted_strides, scores
 from anchorjax.fitting.lost import REFIT_BELOW, coverage, sample_of
 from anchorjax.fitting.making import Options, make_problem
 from anchorjax.fitting.models import Model, detector_for
-from anchorjax.fitting.problem import Problem
+from anchorjax.fitting.problem import Problem, fingerprint
 from anchorjax.fitting.results import Fit
 from anchorjax.fitting.scoring import require_current
 from anchorjax.search.metrics import Candidate, worth_each
@@ -166,6 +166,8 @@ def _gain(problem: Problem, current: Candidate, new: Candidate) -> float:
 
 def _error(problem: Problem, current: Candidate, new: Candidate) -> float:
     """Return the standard error of the gain, with the boxes or the images as the draws, whichever is more."""
+    if fingerprint(current) == fingerprint(new):
+        return 0.0
     boxes, images, share = problem.boxes._replace(weights=problem.weights), problem.images, 1.0
     if len(problem) > _MOST_FOR_SPREAD:
         boxes, picks = even_sample(boxes, _MOST_FOR_SPREAD)

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jaxtyping import Float
+lazy from jaxtyping import Float
 
 from anchorjax.base.errors import require_choice
 from anchorjax.base.grid import Grid
@@ -175,7 +175,9 @@ def sides_of(wh: Array) -> tuple[Array, Array]:
     return jnp.clip(wh[:, 0], 0, LARGEST_SIDE), jnp.clip(wh[:, 1], 0, LARGEST_SIDE)
 
 
-_all_ious = jax.jit(jax.vmap(iou_of, in_axes=(0, None)))
+@jax.jit
+def _all_ious(boxes_xyxy: Array, others_xyxy: Array) -> Array:
+    return jax.vmap(iou_of, in_axes=(0, None))(boxes_xyxy, others_xyxy)
 
 
 @partial(jax.jit, static_argnums=0)

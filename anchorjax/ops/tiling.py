@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Float
+lazy from jaxtyping import Float
 
 from anchorjax.base.grid import Grid
 

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Float
+lazy from jaxtyping import Float
 
 from anchorjax.base.errors import InputError, require_choice
 from anchorjax.base.grid import Grid

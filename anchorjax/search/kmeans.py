@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Float
+lazy from jaxtyping import Float
 
 from anchorjax.base.errors import require_choice
 from anchorjax.search.objective import shape_ious
@@ -62,10 +62,8 @@ def ranks(cells: Boxes) -> np.ndarray:
 
 
 @jax.jit
-def cluster(
-    cells: Boxes, order: Array, uniforms: Float[Array, "restarts k candidates"], rule: Rule
-) -> Clusters:
-    """Seed and iterate each restart."""
+def cluster(cells: Boxes, order: Array, uniforms: Array, rule: Rule) -> Clusters:
+    """Seed and iterate each restart, from its (k, candidates) uniforms."""
     return jax.vmap(lambda row: iterate(cells, order, seed_centres(cells, row, rule.distance), rule))(
         uniforms
     )

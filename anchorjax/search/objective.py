@@ -6,7 +6,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Float
+lazy from jaxtyping import Float
 
 from anchorjax.base.arguments import as_real
 from anchorjax.base.errors import InputError, require_choice

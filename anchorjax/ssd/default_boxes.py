@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Float
+lazy from jaxtyping import Float
 
 from anchorjax.base.errors import InputError
 from anchorjax.ops.arguments import as_array, as_float, require_positive

@@ -27,7 +27,7 @@ def imported(*arguments):
 def test_help_and_inspect_do_not_import_jax(labels, words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     modules = imported("-m", "anchorjax", *words, labels)
-    assert "typer" in modules
+    assert "click" in modules
     assert "jax" not in modules
 
 
@@ -38,7 +38,13 @@ def test_the_array_api_needs_no_reader_and_changes_no_setting():
     )
     modules = imported("-c", program)
     assert "optax" in modules
-    assert not modules & {"polars", "lxml", "PIL", "msgspec", "ruamel", "typer", "rich", "platformdirs"}
+    assert not modules & {"polars", "lxml", "PIL", "msgspec", "ruamel", "click", "rich", "platformdirs"}
+
+
+def test_a_fit_imports_nothing_that_it_does_not_use(labels, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    modules = imported("-m", "anchorjax", "fit", labels)
+    assert "optax" in modules and not modules & {"jaxtyping", "matplotlib", "jinja2", "lxml", "ruamel"}
 
 
 def test_another_data_set_fills_the_cache(labels, tmp_path):

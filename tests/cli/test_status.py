@@ -36,9 +36,26 @@ def test_a_closed_output(labels):
     ends_with_two(["sh", "-c", 'exec "$@" >&-', "sh", *COMMAND, "inspect", labels])
 
 
-def test_a_fault_of_our_own(labels):
-    program = "import anchorjax.cli.inspect as x, anchorjax.__main__ as m; x.diagnose = None; m.main()"
-    assert "TypeError" in ends_with_two([sys.executable, "-c", program, "inspect", labels])
+@pytest.mark.parametrize("fault", ["TypeError", "EOFError"])
+def test_a_fault_of_our_own(labels, fault):
+    program = f"import anchorjax.cli.inspect as x, anchorjax.__main__ as m\ndef f(*_): raise {fault}\n"
+    words = [sys.executable, "-c", f"{program}x.diagnose = f; m.main()", "inspect", labels]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert done.returncode == 2 and fault in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "Commands:"),
+        (["fit"], "LABELS"),
+        (["fit", "a", "-k", "x"], "integer"),
+        (["fit", "--sise"], "--size"),
+    ],
+)
+def test_a_wrong_command_line(words, message):
+    done = subprocess.run([*COMMAND, *words], capture_output=True, text=True)
+    assert done.returncode == 2 and message in done.stderr
 
 
 def test_ctrl_c(labels):

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from anchorjax.cli.app import app
 from experiments.label_writers import WRITERS
