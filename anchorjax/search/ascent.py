@@ -163,6 +163,7 @@ def advance(
     Each array that it makes costs a first call 10 ms of compiling, so the host does all that no step changes.
     """
 
+    @jax.disable_jit()
     def priced(logs: Array) -> tuple[Array, Array]:
         """Return each set's anchors, and the price of moving there."""
         anchors = jax.vmap(space.anchors)(jnp.exp(logs))
@@ -214,6 +215,7 @@ def advance(
     return lax.scan(step, state, plan)
 
 
+@jax.disable_jit()  # Each of jnp's functions is jitted by itself, which only slows a trace around it.
 def _worth(
     sides: tuple[Array, ...], cells: Boxes, suits: Any, space: Space, goal: Goal, temperature: Array
 ) -> tuple[Array, list[Array]]:
