@@ -39,7 +39,8 @@ class Command(click.Command):
     """A function's command. Each field of a dataclass parameter is a flag, so commands can share them."""
 
     def __init__(self, function: Callable[..., None]) -> None:
-        self.function, self.groups, flat = function, {}, {}
+        self.function, self.groups = function, {}
+        flat: dict[str, inspect.Parameter] = {}
         for name, parameter in inspect.signature(function).parameters.items():
             if hasattr(group := parameter.annotation, "__dataclass_fields__"):
                 self.groups[name] = group
