@@ -35,8 +35,8 @@ scale: peers  ## Millions of boxes, and whole commands
 parity: peers  ## Agreement with the real frameworks
 	$(PEERS) -m experiments.detector_parity
 	$(PEERS) -m experiments.config_round_trip
-	$(PEERS) -m experiments.paste_check
 	$(PEERS) -m experiments.hook_check
+	$(PEERS) -m experiments.paste_check
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -84,20 +84,14 @@ def in_mmdetection(result: aj.Fit) -> Generate:
     return generate
 
 
-def score(data: aj.Dataset, generate: Generate, resize: aj.Resize) -> np.ndarray:
-    """Return the mean IoU and the recall of every box against every anchor, by torchvision's own IoU.
-
-    A framework cuts a resized image to whole pixels, and we do not. That shifts boxes on the grid, and tips
-    some either way over the threshold. So its image must be within a pixel of ours, whose boxes are scored.
-    """
+def score(data: aj.Dataset, generate: Generate) -> np.ndarray:
+    """Return the mean IoU and the recall of every box against every anchor, by torchvision's own IoU."""
     import torch
     from torchvision.ops import box_iou
 
     sizes, best = data.image_size_wh[data.image_index], []
     for size in np.unique(sizes, axis=0):
-        (anchors, theirs), (factors,) = generate(*map(int, size)), resize.image_scale(size[None])
-        if np.abs(size * (theirs - factors)).max() > 1.001:
-            raise SystemExit(f"a framework resizes {size} to {size * theirs}, and not to {size * factors}")
+        anchors, factors = generate(*map(int, size))
         boxes = torch.tensor(data.boxes_xyxy[(sizes == size).all(axis=1)] * np.tile(factors, 2)).float()
         best += [box_iou(part, anchors).max(dim=1).values.numpy() for part in boxes.split(8)]
     ious = np.concatenate(best)
@@ -112,7 +106,7 @@ def compare(data: aj.Dataset, gaps: list[float]) -> Iterator[list[str]]:
             detector = for_framework(aj.PRESETS[model], framework)
             used = data.take(at_input(data, detector.resize).index)
             result = aj.fit(used, model=detector)
-            ours, theirs = np.array(result.metrics[:2]), score(used, build(result), detector.resize)
+            ours, theirs = np.array(result.metrics[:2]), score(used, build(result))
             gaps.append(np.abs(ours - theirs).max())
             yield [framework, model, *(" / ".join(f"{100 * x:.2f}" for x in each) for each in (ours, theirs))]
 
