@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 from typing import NoReturn
 
-lazy from click import Abort, ClickException
+lazy from click import ClickException
 
 from anchorjax.base.saving import WRITING
 lazy from anchorjax.base.text import printable
@@ -35,8 +35,6 @@ def main() -> NoReturn:
         error.show()
     except SystemExit:  # Click exits with 1 when a pipe is closed.
         _fail(OSError("nothing reads the output any more"))
-    except Abort as error:  # Click takes a file that ends too soon for a user who gave up.
-        _fail(error.__cause__ or error)
     except BaseException as error:  # A panic in a Rust library is no `Exception`.
         _fail(error)
     sys.exit(status)

@@ -19,6 +19,13 @@ def _print_version(context: click.Context, _: click.Parameter, asked: bool) -> N
 
 
 @click.group(commands=[Command(function) for function in (fit, check, inspect, sweep, demo)])
-@click.option("--version", is_flag=True, is_eager=True, callback=_print_version, help="Print the version.")
-def app(version: bool) -> None:
+@click.option(
+    "--version",
+    is_flag=True,
+    expose_value=False,
+    is_eager=True,
+    callback=_print_version,
+    help="Print the version.",
+)
+def app() -> None:
     """Find the best anchor boxes for an object detector."""

@@ -62,6 +62,8 @@ class Command(click.Command):
         except InputError as error:
             click.echo(f"error: {printable(str(error))}", err=True)
             raise click.exceptions.Exit(2) from None
+        except EOFError as error:  # Click would take it for a user who gave up at a prompt.
+            raise OSError(repr(error)) from error
         finally:
             IN_COMMAND.reset(wording)
 

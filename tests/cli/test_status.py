@@ -40,8 +40,7 @@ def test_a_closed_output(labels):
 def test_a_fault_of_our_own(labels, fault):
     program = f"import anchorjax.cli.inspect as x, anchorjax.__main__ as m\ndef f(*_): raise {fault}\n"
     words = [sys.executable, "-c", f"{program}x.diagnose = f; m.main()", "inspect", labels]
-    done = subprocess.run(words, capture_output=True, text=True)
-    assert done.returncode == 2 and fault in done.stderr
+    assert fault in ends_with_two(words)
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_a_pyramid_gains_ever_less_from_a_closer_match():
     best = aj.breakdown(wh, result.detector).best_iou
     assert result.score == pytest.approx(np.mean(1 - (1 - best) ** 2 + 0.5 * (best >= 0.5)), abs=1e-3)
     assert result.baseline.metrics.recall > 0.99
-    assert result.baseline.metrics.mean_iou + 0.01 < best.mean() < closest.metrics.mean_iou - 0.005
+    assert result.baseline.metrics.mean_iou + 0.02 < best.mean() < closest.metrics.mean_iou - 0.005
 
 
 def test_a_model_without_anchors_gets_some_on_every_level():
