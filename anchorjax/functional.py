@@ -166,7 +166,7 @@ def _refine(
     state, history = ascent.advance(
         Shapes.free(k), goal, lanes, state, plan, optimizer=optimizer, in_turn=in_turn
     )
-    return Refined(jnp.exp(state.best_logs[0]), state.best_scores[0], history[:, 0])
+    return Refined(jnp.exp(state.scored_logs[0]), state.best_scores[0], history[:, 0])
 
 
 @partial(jax.jit, static_argnames="in_turn")

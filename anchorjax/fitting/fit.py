@@ -10,7 +10,6 @@ import optax
 from anchorjax.base.arguments import Seed, as_count, as_real, as_whole, count_twins, seeded
 from anchorjax.base.errors import InputError
 from anchorjax.base.resize import Size
-from anchorjax.fitting.bands import partition, solve_in_bands
 from anchorjax.fitting.level_harm import searched_space
 from anchorjax.fitting.lost import rescued
 from anchorjax.fitting.making import Options, make_problem
@@ -19,11 +18,12 @@ from anchorjax.fitting.prior_scaling import suggested_scaling
 from anchorjax.fitting.problem import Problem
 from anchorjax.fitting.results import Clustering, Fit, Group, Refinement
 from anchorjax.fitting.scoring import assess, require_current, setting_of
-from anchorjax.search import kmeans as lloyd
 from anchorjax.search.ascent import Schedule, ascend, require_optimizer
 from anchorjax.search.metrics import tally
 from anchorjax.search.shapes import Shapes
 from anchorjax.search.solver import Solution, solve
+lazy from anchorjax.fitting.bands import partition, solve_in_bands
+lazy from anchorjax.search import kmeans as lloyd
 
 
 def fit(

@@ -6,7 +6,6 @@ from typing import Self, Unpack
 
 from anchorjax.detectors.base import Detector
 from anchorjax.fitting.breakdowns import Breakdown, break_down
-from anchorjax.fitting.ceilings import Standing, standing
 from anchorjax.fitting.fit import fit_problem
 from anchorjax.fitting.making import Options, make_problem
 from anchorjax.fitting.problem import Problem
@@ -15,6 +14,7 @@ from anchorjax.fitting.scoring import check_problem, require_current
 from anchorjax.fitting.verdicts import Verdict, judge
 from anchorjax.labels import Dataset
 lazy from anchorjax.configs.write import Written, write_config
+lazy from anchorjax.fitting.ceilings import Standing, standing
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ class FitReport:
     verdict: Verdict | None
     breakdown: Breakdown
     before: Breakdown | None = None
-    written: Written | None = None
+    written: "Written | None" = None  # Quoted, or making the class would import them.
     withheld: Path | None = None
-    standing: Standing | None = None
+    standing: "Standing | None" = None
 
     @property
     def data(self) -> Dataset:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, tee
 from math import isnan
 from statistics import median_low
 
@@ -195,7 +196,8 @@ def _with_header(lines: dict[int, str]) -> Columns | None:
         for separator in _SEPARATORS
         if separator in line and (found := from_names(_fields(line, separator)))
     )
-    for found in sorted(headers, key=lambda found: found.layout == "wh"):  # A title may say "width".
+    boxes, sizes = tee(headers)  # Sizes come last, since a title may say "width".
+    for found in chain((x for x in boxes if x.layout != "wh"), (x for x in sizes if x.layout == "wh")):
         rows = [_fields(line, found.separator) for index, line in lines.items() if index >= found.skip_lines]
         first = next((row for row in rows if _holds_boxes(row, found)), [])
         images = [at for at, field in enumerate(first) if re.search(rf"{IMAGE_SUFFIX}$", field.lower())]

@@ -19,7 +19,17 @@ from anchorjax.search.training import move_price
 
 ROUND = 10  # Steps in one call of the compiled program, so that their number compiles nothing.
 
-ADAM = optax.chain(optax.scale_by_adam(b1=0.7, b2=0.95, eps=1e-7), optax.scale(-1.0))
+_DECAYS = (0.7, 0.95)  # Of Adam's two moments.
+
+
+def _adam_step(slope: Any, moments: Any, *_: object) -> tuple[Any, Any]:
+    mean = optax.tree.update_moment(slope, moments[0], _DECAYS[0], 1)
+    square = optax.tree.update_moment(slope, moments[1], _DECAYS[1], 2)
+    return -mean / (jnp.sqrt(square) + 1e-7), (mean, square)
+
+
+# Adam, with its bias correction in the plan's rates. On the device, that is a tenth of the compiling.
+ADAM = optax.GradientTransformation(lambda logs: (np.zeros(logs.shape, logs.dtype),) * 2, _adam_step)
 
 
 class Schedule(NamedTuple):
@@ -38,9 +48,10 @@ class Schedule(NamedTuple):
         return cls(as_whole(steps, "steps", 1, 10**6), (first, last), rates=(0.1, 0.001))
 
     def plan(self, *, rated: bool) -> np.ndarray:
-        """Return each step's temperature and learning rate. An optimiser with a rate of its own gets 1."""
-        ends = np.transpose([self.temperatures, self.rates if rated else (1, 1)])
-        return (ends[0] * (ends[1] / ends[0]) ** np.linspace(0, 1, self.steps)[:, None]).astype(np.float32)
+        """Return each step's temperature and the rate for `ADAM`. An optimiser with its own rate gets 1."""
+        temperatures, rates = np.geomspace(*np.transpose([self.temperatures, self.rates]), self.steps).T
+        first, second = 1 - np.power.outer(_DECAYS, np.arange(1, self.steps + 1))
+        return np.float32([temperatures, np.where(rated, rates * np.sqrt(second) / first, 1)]).T
 
 
 class Ascent(NamedTuple):
@@ -58,19 +69,28 @@ class Lanes(NamedTuple):
         rows: The cells, from `in_lanes`.
         mix: (sets, columns) which columns count for each set of parameters: one set, or one for each lane.
         suits: (rows, k, columns) how well each anchor's level suits each cell, where that is scored.
+        home_logs: The logs of the space's home, where a move has a price.
     """
 
     rows: Boxes
     mix: Any
     suits: Any = None
+    home_logs: Any = None
 
 
 class State(NamedTuple):
-    """For each lane: its log parameters and the optimiser's memory; and its best so far, if that is kept."""
+    """Where each lane is.
+
+    Attributes:
+        logs: Its log parameters.
+        memory: The optimiser's.
+        scored_logs: Those with the best hard score so far if that is kept, and else those of the last score.
+        best_scores: That best score.
+    """
 
     logs: Any
     memory: Any
-    best_logs: Any = None
+    scored_logs: Any
     best_scores: Any = None
 
 
@@ -97,17 +117,22 @@ def ascend(
     plan = np.zeros((-(-steps // ROUND) * ROUND, 2), np.float32)
     plan[:, 0] = schedule.temperatures[1]
     plan[:steps] = schedule.plan(rated=optimizer is None)
-    state = State(logs, _blank_memory(optimizer, logs))
+    # Some optimisers start with weak types, for which the second round would be compiled again.
+    state = State(logs, jax.tree.map(np.asarray, (optimizer or ADAM).init(logs)), logs)
     if goal.training is None:  # A soft match is above the real one, so the last step need not be the best.
-        state = state._replace(best_logs=logs, best_scores=np.full(len(logs), -1, np.float32))
-    problem, history = as_arguments((space, goal, Lanes(rows, mix, suits))), []
+        state = state._replace(best_scores=np.full(len(logs), -1, np.float32))
+    lanes = Lanes(rows, mix, suits, np.log(space.home) if goal.training else None)
+    problem, history = as_arguments((space, goal, lanes)), []
     climber = ADAM if optimizer is None else _first_like(optimizer, state)
     for part in plan.reshape(-1, ROUND, 2):
         state, soft = advance(*problem, state, part, optimizer=climber, in_turn=on_cpu())
         history.append(soft)
     curves = np.vstack(jax.device_get(history))[:steps, ::every].T
-    logs = np.asarray(state.logs if goal.training else state.best_logs)[::every]
-    scores = curves[:, -1] if goal.training else np.asarray(state.best_scores)[::every]
+    logs = np.asarray(state.scored_logs)[::every]
+    if goal.training:
+        logs, scores = np.asarray(state.logs)[::every], curves[:, -1] - move_price(logs, lanes.home_logs)
+    else:
+        scores = np.asarray(state.best_scores)[::every]
     order = np.argsort(-scores, kind="stable")
     return Ascent(np.exp(logs[order].astype(float)), scores[order], curves[order])
 
@@ -138,15 +163,6 @@ def _slot(*_: object) -> dict[str, Any]:
     return {}
 
 
-def _blank_memory(optimizer: optax.GradientTransformation | None, logs: np.ndarray) -> Any:
-    if optimizer:
-        # Some optimisers start with weak types, for which the second round would be compiled again.
-        return jax.tree.map(np.asarray, optimizer.init(jnp.asarray(logs)))
-    # Adam starts from zeros, and JAX would compile a program to make them.
-    zeros = np.zeros_like(logs)
-    return optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros), optax.EmptyState()
-
-
 @partial(jax.jit, static_argnames=("optimizer", "in_turn"))
 def advance(
     space: Space,
@@ -167,11 +183,11 @@ def advance(
     def priced(logs: Array) -> tuple[Array, Array]:
         """Return each set's anchors, and the price of moving there."""
         anchors = jax.vmap(space.anchors)(jnp.exp(logs))
-        prices = move_price(logs, jnp.log(space.home)) if goal.training else jnp.zeros(len(logs))
+        prices = move_price(logs, lanes.home_logs) if goal.training else jnp.zeros(len(logs))
         return anchors.astype(logs.dtype), prices.astype(logs.dtype)
 
-    def measure(logs: Array, temperature: Array) -> tuple[Array, Array]:
-        """Return each set's soft objective and any hard one, and the gradient of the first."""
+    def measure(logs: Array, temperature: Array) -> tuple[Array, Array, Array]:
+        """Return each set's soft objective and any hard one, its price, and the gradient of the net gain."""
         (anchors, prices), pull_back = jax.vjp(priced, logs)
         # With a copy of the anchors for each column, a row needs no sum along it, which a CPU is slow at.
         columns = jnp.tile(anchors.transpose(2, 1, 0), (1, 1, lanes.mix.shape[1] // len(logs)))
@@ -185,28 +201,34 @@ def advance(
         sums = jnp.matmul(lanes.mix, parts.T, precision="highest").astype(logs.dtype)
         slope, sums = jnp.split(sums, [anchors[0].size], axis=1)
         (slope,) = pull_back((slope.reshape(len(logs), 2, -1).mT, -jnp.ones_like(prices)))
-        return sums - prices[:, None], slope
+        return sums, prices, slope
 
     def step(state: State, setting: Array) -> tuple[State, Array]:
         temperature, rate = setting
-        scores, slope = measure(state.logs, temperature)
+
+        def loss(scores: Array, prices: Array, _: Array) -> Array:
+            return (prices - scores[:, 0]).sum()
+
+        scores, _, slope = measured = measure(state.logs, temperature)
         if not isinstance(space, Moves):
             # Drop the part that pushes against a slanted bound. Adam scales each coordinate, and would stall.
             pushed = jnp.exp(state.logs + slope)
             slope += jnp.log(jax.vmap(space.project)(pushed) / pushed).astype(slope.dtype)
-        if state.best_logs is not None:
+        if state.best_scores is None:
+            state = state._replace(scored_logs=state.logs)
+        else:
             better = scores[:, -1] > state.best_scores
             state = state._replace(
-                best_logs=jax.vmap(jnp.where)(better, state.logs, state.best_logs),
+                scored_logs=jax.vmap(jnp.where)(better, state.logs, state.scored_logs),
                 best_scores=jnp.where(better, scores[:, -1], state.best_scores),
             )
         updates, memory = optax.with_extra_args_support(optimizer).update(
             -slope,
             state.memory,
             state.logs,
-            value=-scores[:, 0].sum(),
+            value=loss(*measured),
             grad=-slope,
-            value_fn=lambda logs: -measure(logs, temperature)[0][:, 0].sum(),
+            value_fn=lambda logs: loss(*measure(logs, temperature)),
         )
         moved = state.logs + jnp.where(jnp.isfinite(updates), rate * updates, 0)
         logs = jnp.log(jax.vmap(space.project)(jnp.exp(moved))).astype(moved.dtype)

@@ -71,16 +71,18 @@ class Goal:
         """Return what the trainer learns from each box: the best that an anchor gives, less any harm."""
         assert self.training is not None
         ious, sharpness = space.iou(sides, boxes), 1 / temperature
-        live, suits = ~space.idle[:, None], 1.0 if suits is None else suits
+        xp, idle, suits = namespace(ious), space.idle[:, None], 1.0 if suits is None else suits
         if self.objective == "ratio":  # Here the harm is a whole level's: see fitting/level_harm.py.
-            trains = _step((ratios(sides, boxes) - self.threshold) * sharpness) * live
+            trains = xp.where(idle, 0, _step((ratios(sides, boxes) - self.threshold) * sharpness))
             return (trains * (suits * learned(ious, self.training.enough) + self.recall_weight)).max(axis=0)
         best = ious.max(axis=0)
         recalled = self.recall_weight * _step((best - self.threshold) * sharpness)
         if self.training.also_trains is None:
             return learned(best, 1) + recalled
         trains = _falling((ious - best[None]) * sharpness)
-        trains = live * (trains + (1 - trains) * _step((ious - self.training.also_trains) * sharpness))
+        trains = xp.where(
+            idle, 0, trains + (1 - trains) * _step((ious - self.training.also_trains) * sharpness)
+        )
         worth = (trains * suits * learned(ious, self.threshold.clip(min=ENOUGH))).max(axis=0)
         unsuited = (trains * (1 - suits)).sum(axis=0) / trains.sum(axis=0).clip(min=1)
         close = trains * ious**2

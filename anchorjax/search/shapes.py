@@ -10,13 +10,12 @@ from jax import Array
 
 from anchorjax.base.arguments import APART
 from anchorjax.ops.geometry import LARGEST_SIDE, SMALLEST_SIDE
-from anchorjax.search import kmeans
 from anchorjax.search.objective import shape_ious
 from anchorjax.search.space import LANES, Boxes, Sides, cell_counts
 from anchorjax.search.summary import pool
+lazy from anchorjax.search import kmeans
 
 SCATTER = 0.5
-_START_RULE = kmeans.Rule("iou", "median", max_iterations=5, tolerance=0.0)  # The ascent does the rest.
 
 
 class Shapes(NamedTuple):
@@ -97,7 +96,8 @@ class Shapes(NamedTuple):
     def starts(self, cells: Boxes, rng: np.random.Generator) -> np.ndarray:
         """Return K-means++ clusters, handed to the levels by area and brought into range."""
         uniforms = kmeans.draws(rng, LANES // 2, len(self.levels))
-        found = jax.device_get(kmeans.cluster(cells, kmeans.ranks(cells), uniforms, _START_RULE))
+        rule = kmeans.Rule("iou", "median", max_iterations=5, tolerance=0.0)  # The ascent does the rest.
+        found = jax.device_get(kmeans.cluster(cells, kmeans.ranks(cells), uniforms, rule))
         ranked = found.centres_wh[np.argsort(found.loss, kind="stable")].astype(float)
         # Restarts tend to agree, and know nothing of the ranges, so each is also tried scattered.
         noise = rng.normal(0, SCATTER, ranked.shape)

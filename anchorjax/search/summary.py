@@ -21,8 +21,7 @@ _CHUNK = 1 << 19
 _JITTERED_CELLS = 1 << 14
 _GOLDEN = (5**0.5 - 1) / 2
 
-_BINS = np.arange(1 << _BIN_BITS, dtype=np.int64)
-_EVERY_OTHER_BIT = np.sum([((_BINS >> bit) & 1) << 2 * bit for bit in range(_BIN_BITS)], axis=0)
+_EVERY_OTHER_BIT = reduce(np.add.outer, [np.int64([0, 4**bit]) for bit in range(_BIN_BITS)[::-1]]).ravel()
 
 
 class Summary(NamedTuple):
@@ -86,7 +85,7 @@ def size_keys(boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
     with np.errstate(over="ignore"):
         sides = np.array([boxes.w, boxes.h], dtype=np.float32)
     logs = np.log(sides.clip(SMALLEST_SIDE, LARGEST_SIDE, out=sides), out=sides)
-    across, down = _EVERY_OTHER_BIT.take((logs * _BINS_PER_E + len(_BINS) / 2).astype(np.intp))
+    across, down = _EVERY_OTHER_BIT.take((logs * _BINS_PER_E + 2 ** (_BIN_BITS - 1)).astype(np.intp))
     return across << 1 | down, logs
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 
 from anchorjax.ops.geometry import namespace
@@ -61,11 +60,12 @@ def move_price(logs: Any, home: Any) -> Any:
     costs a little more, so that an anchor which only makes way goes no further than it must. A generator's
     number moves anchors on every level, and there small moves did pay.
     """
-    moves = jnp.sqrt((logs - home[None]) ** 2 + _ROUNDING**2) - _ROUNDING
+    xp = namespace(logs, home)
+    moves = xp.sqrt((logs - home[None]) ** 2 + _ROUNDING**2) - _ROUNDING
     if home.ndim == 1:
-        return MOVE_PRICE * jnp.tanh(moves).sum(axis=1)
+        return MOVE_PRICE * xp.tanh(moves).sum(axis=1)
     lengths = moves.sum(axis=2)
-    return 2 * MOVE_PRICE * (jnp.tanh(4 * lengths) + lengths / 10).sum(axis=1)
+    return 2 * MOVE_PRICE * (xp.tanh(4 * lengths) + lengths / 10).sum(axis=1)
 
 
 def sent_home(parameters: np.ndarray, home: np.ndarray) -> np.ndarray:
