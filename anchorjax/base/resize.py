@@ -1,7 +1,7 @@
 """The rules by which trainers bring an image to the network's input."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -52,11 +52,14 @@ class Resize:
             it, `"short-side"` scales the shorter side to the input's shorter side, and `"none"` leaves it.
         size_wh: The input in pixels. 640 and "640x384" are taken too.
         max_size: Under `"short-side"`, the cap on the longer side, if there is one.
+        rounding: Under `"short-side"`, what is added to a scaled side before it is cut to whole pixels, and
+            the boxes with it. None leaves it exact. It is the framework's, so it is no part of equality.
     """
 
     rule: str
     size_wh: tuple[int, int]
     max_size: int | None = None
+    rounding: float | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         require_choice("resize", self.rule, RULES)
@@ -89,7 +92,11 @@ class Resize:
             limits = min(self.size_wh), self.max_size or np.inf
             sides = xp.stack([xp.minimum(width, height), xp.maximum(width, height)], axis=1)
         factors = xp.asarray([limits]) / sides
-        return factors if self.rule == "stretch" else xp.stack([xp.minimum(*factors.T)] * 2, axis=1)
+        if self.rule != "stretch":
+            factors = xp.stack([xp.minimum(*factors.T)] * 2, axis=1)
+        if self.rule == "short-side" and self.rounding is not None:
+            return xp.maximum(xp.floor(image_size_wh * factors + self.rounding), 1) / image_size_wh
+        return factors
 
     def margin(self, resized_wh: Any) -> Any:
         """Return the (I, 2) padding to the left of and above resized images. Traceable."""

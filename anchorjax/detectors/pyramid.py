@@ -1,6 +1,6 @@
 """RetinaNet, Faster R-CNN and FPNLite: scales and ratios that the levels of a feature pyramid share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,7 @@ class Pyramid(Tiled):
         offset: Where anchors sit in a cell: 0 is its corner, and 0.5 its middle.
         centred_if_divisible: Whether that holds only on an axis that the stride divides.
         size_divisor: Its images are padded to a multiple of this.
+        rounding: How it cuts resized images to whole pixels: see `Resize`.
         proposes: Whether its anchors belong to a network that proposes regions for a second stage.
     """
 
@@ -58,7 +59,11 @@ class Pyramid(Tiled):
     offset: float = convention(0.0)
     size_divisor: int = convention(32)
     centred_if_divisible: bool = convention(False)
+    rounding: float | None = convention(0.5)
     proposes: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "resize", replace(self.resize, rounding=self.rounding))
 
     @property
     def also_trains(self) -> None:

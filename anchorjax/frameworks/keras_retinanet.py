@@ -13,7 +13,7 @@ from anchorjax.frameworks.common.tiled import RETINANET, adapter, factored, leve
 from anchorjax.frameworks.common.tree import Node
 
 NAME = "keras-retinanet"
-_CONVENTIONS: dict[str, Any] = {"offset": 0.5, "size_divisor": 1}
+_CONVENTIONS: dict[str, Any] = {"offset": 0.5, "size_divisor": 1, "rounding": None}
 _LINE = re.compile(r"(?<![^\r\n])[ \t]*(?:\[([^]\r\n]+)\]|(\w+)[ \t]*[=:][ \t]*([^\r\n]*[^\s]))")
 
 

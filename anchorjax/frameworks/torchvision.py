@@ -35,7 +35,8 @@ def _paste(result: Result) -> Paste:
     return Paste("Paste into your training script", "\n".join(lines), (assign, *notes))
 
 
-_SSD, _PYRAMID = {"reciprocal": True, "chained": True}, {"style": "torchvision", "whole_sizes": True}
+_SSD = {"reciprocal": True, "chained": True}
+_PYRAMID = {"style": "torchvision", "whole_sizes": True, "rounding": 0}
 _FASTER_RCNN = replace(
     RETINANET,
     name="faster-rcnn",

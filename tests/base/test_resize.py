@@ -3,6 +3,7 @@ import pytest
 
 from anchorjax import InputError
 from anchorjax.base.resize import Resize, parse_size, scale_index
+from anchorjax.frameworks.registry import PRESETS, for_framework
 from anchorjax.labels import Dataset
 from anchorjax.labels.resizing import at_input
 
@@ -60,3 +61,13 @@ def test_bare_sizes_are_not_told_to_find_their_images():
 def test_the_scales_are_cocos():
     sides = np.array([31.9, 32, 95.9, 96])
     assert scale_index(sides * 2, sides / 2).tolist() == [0, 1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("framework", "resized"),
+    [("torchvision", 1066), ("detectron2", 1067), ("mmdetection", 1067), ("keras-retinanet", 3200 / 3)],
+)
+def test_boxes_follow_an_image_that_is_cut_to_whole_pixels(framework, resized):
+    data = Dataset.from_arrays([[640, 480], [480, 640]], image_size=[[640, 480], [480, 640]])
+    resize = for_framework(PRESETS["retinanet"], framework).with_settings(max_size=1200).resize
+    np.testing.assert_allclose(at_input(data, resize).wh, [[resized, 800], [800, resized]])
