@@ -144,7 +144,7 @@ def _boxes(wh: Array, weights: Array | None, k: int) -> Boxes:
 def _kmeans(key: Array, wh: Array, weights: Array | None, rule: lloyd.Rule, *, k: int) -> Clusters:
     boxes, uniforms = _boxes(wh, weights, k), jax.random.uniform(key, (k, lloyd.candidates(k)), wh.dtype)
     order = jnp.argsort(jnp.stack([boxes.w, boxes.h]), axis=1)
-    centres, *rest = lloyd.iterate(boxes, order, lloyd.seed_centres(boxes, uniforms, rule.distance), rule)
+    centres, *rest = lloyd.iterate(boxes, order, lloyd.seed_centres(boxes, uniforms, rule.distance)[1], rule)
     return Clusters(centres[jnp.argsort(centres.prod(axis=1))], *rest)
 
 

@@ -135,7 +135,7 @@ class Fit(Check):
 
     Attributes:
         baseline: The anchors that the detector had, if any.
-        start: The first start of the search: K-means++ clusters, or by default a YOLO's current anchors.
+        start: The first start of the search: K-means++ seeds, or by default a YOLO's current anchors.
         history: The leading start's soft objective at each step, on the cells of that step's stage.
         groups: With `group_by`, each group of boxes and the anchors that were fitted to it.
         detector: The detector with these anchors as its current ones, ready for `check` or `breakdown`.

@@ -119,10 +119,11 @@ def distance_to_grid(centre: Any, stride: Any, offset: Any, cells: Any) -> Any:
     return abs(centre - ((centre / stride - offset).round().clip(0, cells - 1) + offset) * stride)
 
 
-def placed_iou_of(w: Array, h: Array, dx: Array, dy: Array, anchor_w: Array, anchor_h: Array) -> Array:
+def placed_iou_of(w: Any, h: Any, dx: Any, dy: Any, anchor_w: Any, anchor_h: Any) -> Any:
     """Return the IoU of sizes and anchors whose centres are dx and dy apart. Nothing may be negative."""
-    across = jnp.maximum(jnp.minimum(jnp.minimum(w, anchor_w), (w + anchor_w) / 2 - dx), 0)
-    down = jnp.maximum(jnp.minimum(jnp.minimum(h, anchor_h), (h + anchor_h) / 2 - dy), 0)
+    xp = namespace(w, dx, anchor_w)
+    across = xp.maximum(xp.minimum(xp.minimum(w, anchor_w), (w + anchor_w) / 2 - dx), 0)
+    down = xp.maximum(xp.minimum(xp.minimum(h, anchor_h), (h + anchor_h) / 2 - dy), 0)
     return iou_of_areas(across * down, w * h, anchor_w * anchor_h)
 
 

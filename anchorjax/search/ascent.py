@@ -49,7 +49,7 @@ class Schedule(NamedTuple):
 
     def plan(self, *, rated: bool) -> np.ndarray:
         """Return each step's temperature and the rate for `ADAM`. An optimiser with its own rate gets 1."""
-        temperatures, rates = np.geomspace(*np.transpose([self.temperatures, self.rates]), self.steps).T
+        temperatures, rates = (np.geomspace(*ends, self.steps) for ends in (self.temperatures, self.rates))
         first, second = 1 - np.power.outer(_DECAYS, np.arange(1, self.steps + 1))
         return np.float32([temperatures, np.where(rated, rates * np.sqrt(second) / first, 1)]).T
 
@@ -118,7 +118,7 @@ def ascend(
     plan[:, 0] = schedule.temperatures[1]
     plan[:steps] = schedule.plan(rated=optimizer is None)
     # Some optimisers start with weak types, for which the second round would be compiled again.
-    state = State(logs, jax.tree.map(np.asarray, (optimizer or ADAM).init(logs)), logs)
+    state = State(logs, jax.tree.map(np.asarray, (optimizer or ADAM).init(jnp.asarray(logs))), logs)
     if goal.training is None:  # A soft match is above the real one, so the last step need not be the best.
         state = state._replace(best_scores=np.full(len(logs), -1, np.float32))
     lanes = Lanes(rows, mix, suits, np.log(space.home) if goal.training else None)

@@ -64,13 +64,22 @@ def ranks(cells: Boxes) -> np.ndarray:
 @jax.jit
 def cluster(cells: Boxes, order: Array, uniforms: Array, rule: Rule) -> Clusters:
     """Seed and iterate each restart, from its (k, candidates) uniforms."""
-    return jax.vmap(lambda row: iterate(cells, order, seed_centres(cells, row, rule.distance), rule))(
+    return jax.vmap(lambda row: iterate(cells, order, seed_centres(cells, row, rule.distance)[1], rule))(
         uniforms
     )
 
 
-def seed_centres(cells: Boxes, uniforms: Float[Array, "k candidates"], distance: str) -> Float[Array, "k 2"]:
-    """Draw candidates by weight × squared distance to the nearest centre, and keep the best each time."""
+@jax.jit
+def seeds(cells: Boxes, uniforms: Array) -> tuple[Array, Array]:
+    """Return what `seed_centres` does under IoU, for each restart."""
+    return jax.vmap(lambda row: seed_centres(cells, row, "iou"))(uniforms)
+
+
+def seed_centres(cells: Boxes, uniforms: Float[Array, "k candidates"], distance: str) -> tuple[Array, Array]:
+    """Return each cell's squared distance from the nearest centre, and the (k, 2) centres.
+
+    Candidates are drawn by weight × that distance, and the best is kept each time.
+    """
     wh = jnp.stack([cells.w, cells.h], axis=1)
 
     def add(nearest: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -85,7 +94,7 @@ def seed_centres(cells: Boxes, uniforms: Float[Array, "k candidates"], distance:
         best = jnp.where(first, 0, (options * cells.weights[None]).sum(axis=1).argmin())
         return options[best], candidates[best]
 
-    return lax.scan(add, jnp.ones_like(cells.w), (jnp.arange(len(uniforms)) == 0, uniforms))[1]
+    return lax.scan(add, jnp.ones_like(cells.w), (jnp.arange(len(uniforms)) == 0, uniforms))
 
 
 @jax.jit

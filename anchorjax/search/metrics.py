@@ -65,9 +65,9 @@ def tally(goal: Goal, boxes: Boxes, *candidates: Candidate) -> list[Tally]:
     ]
 
 
-def traced_metrics(space: Space, parameters: Array, boxes: Boxes, *, in_turn: bool) -> Metrics:
+def traced_metrics(space: Space, anchors: Array, boxes: Boxes, *, in_turn: bool) -> Metrics:
     """Return the metrics as arrays, under a trace. The boxes must fill whole rows, and have weights."""
-    sums, _ = _compiled(_matches, space, Goal.checked("iou", 0), parameters, boxes, in_turn=in_turn)
+    sums, _ = _compiled(_matches, space, Goal.checked("iou", 0), anchors, boxes, in_turn=in_turn)
     return Metrics(*(sums[1:6] / sums[0]))
 
 
@@ -109,8 +109,8 @@ def _sweep(
     cpu = on_cpu()
     size = chunk_length(len(boxes.w))
     score: Callable = partial(_compiled, in_turn=cpu)
-    goal, sent = as_arguments((goal, candidates))
-    if uncompiled := cpu and not boxes.offsets and len(boxes.w) <= _FEW:
+    goal, sent = as_arguments((goal, [space.fixed(parameters) for space, parameters in candidates]))
+    if uncompiled := cpu and len(boxes.w) <= _FEW:
         size, score = min(len(boxes.w), _FEW_AT_ONCE), _direct
     ones = cache(lambda count: _sent(np.ones(count, np.float32), size))
 
@@ -118,7 +118,7 @@ def _sweep(
         part = boxes.take(slice(start, start + size))
         chunk = jax.tree.map(partial(_sent, size=size), part)
         chunk = chunk._replace(weights=ones(len(part.w))) if part.weights is None else chunk
-        return [keep(score(scorer, space, goal, parameters, chunk)) for space, parameters in sent]
+        return [keep(score(scorer, space, goal, anchors, chunk)) for space, anchors in sent]
 
     starts = range(0, len(boxes.w), size)
     return list(map(each, starts)) if uncompiled else fetch_each(each, starts)
@@ -136,8 +136,8 @@ def _sent(column: np.ndarray, size: int) -> Any:
 
 
 @np.errstate(all="ignore")
-def _direct(scorer: Callable, space: Space, goal: Goal, parameters: Any, chunk: Boxes) -> tuple[Any, Any]:
-    parts, each = scorer(space, goal, parameters.T, _bounded(chunk))
+def _direct(scorer: Callable, space: Space, goal: Goal, anchors: Any, chunk: Boxes) -> tuple[Any, Any]:
+    parts, each = scorer(space, goal, anchors.T, _bounded(chunk))
     return np.concatenate(
         [np.zeros(0), *(np.einsum("pn,n->p", part.astype("f4"), chunk.weights) for part in parts)]
     ), each
@@ -145,12 +145,10 @@ def _direct(scorer: Callable, space: Space, goal: Goal, parameters: Any, chunk: 
 
 @partial(jax.jit, static_argnames=("scorer", "in_turn"))
 def _compiled(
-    scorer: Callable, space: Space, goal: Goal, parameters: Array, chunk: Boxes, *, in_turn: bool
+    scorer: Callable, space: Space, goal: Goal, anchors: Array, chunk: Boxes, *, in_turn: bool
 ) -> tuple[Array, Any]:
-    sides = space.anchors(parameters).T
-
     def score_row(boxes: Boxes) -> tuple[list[Array], Any]:
-        parts, each = scorer(space, goal, sides, _bounded(boxes))
+        parts, each = scorer(space, goal, anchors.T, _bounded(boxes))
         return [part * boxes.weights[None] for part in parts], each
 
     rows = jax.tree.map(lambda column: column.reshape(-1, row_width(len(space.levels))), chunk)

@@ -79,6 +79,10 @@ class Moves(NamedTuple):
         """Return the parameters."""
         return parameters
 
+    def fixed(self, parameters: np.ndarray) -> tuple[Self, np.ndarray]:
+        """Return this space and the parameters."""
+        return self, parameters
+
     def listed(self, parameters: np.ndarray) -> np.ndarray:
         """Return the parameters."""
         return parameters

@@ -12,7 +12,7 @@ from anchorjax.base.arguments import as_real
 from anchorjax.base.errors import InputError, require_choice
 from anchorjax.ops.arguments import as_float, as_pairs
 from anchorjax.ops.geometry import exceeds, namespace, reaches, shape_iou_of, side_ratio_of, sides_of
-from anchorjax.search.space import Boxes, Sides, Space
+from anchorjax.search.space import Boxes, Sides, Space, as_columns
 from anchorjax.search.training import ENOUGH, RIVALRY, Training, learned
 
 THRESHOLDS = {"iou": 0.5, "ratio": 0.25}
@@ -102,12 +102,12 @@ def _step(x: Any) -> Any:
 
 def shape_ious(sides: Sides, boxes: Boxes) -> Float[Array, "anchors boxes"]:
     """Return the shape IoU of each anchor with each box. The long axis is last, where it vectorises."""
-    return shape_iou_of(boxes.w[None], boxes.h[None], *(side.reshape(len(side), -1) for side in sides))
+    return shape_iou_of(boxes.w[None], boxes.h[None], *as_columns(sides))
 
 
 def ratios(sides: Sides, boxes: Boxes) -> Float[Array, "anchors boxes"]:
     """Return the side ratio of each anchor with each box."""
-    return side_ratio_of(boxes.w[None], boxes.h[None], *(side.reshape(len(side), -1) for side in sides))
+    return side_ratio_of(boxes.w[None], boxes.h[None], *as_columns(sides))
 
 
 def soft_objective(

@@ -10,10 +10,10 @@ import numpy as np
 from jax import Array
 
 from anchorjax.base.arguments import count_twins
-from anchorjax.ops.geometry import placed_iou_of
+from anchorjax.ops.geometry import namespace, placed_iou_of
 from anchorjax.search.parametrisation import Generator, Parametrisation
 from anchorjax.search.sampling import sample
-from anchorjax.search.space import LANES, Boxes, Sides, cell_counts
+from anchorjax.search.space import LANES, Boxes, Sides, as_columns, cell_counts
 
 _RISE = 1.05  # A parameter that must be above another is so by this factor.
 _NUDGES = np.exp(np.outer(0.025 * 2.0 ** np.arange(8), [1, -1]))
@@ -41,12 +41,12 @@ class Placed:
     generator: Generator = field(metadata={"static": True})
     levels: Any
     idle: Any
-    powers: Any
-    factors: Any
-    bounds: Any
-    floors: Any
-    usual: Any
-    aspects: Any
+    powers: Any = None
+    factors: Any = None
+    bounds: Any = None
+    floors: Any = None
+    usual: Any = None
+    aspects: Any = None
 
     @classmethod
     def of(cls, parametrisation: Parametrisation, generator: Generator) -> Self:
@@ -85,13 +85,19 @@ class Placed:
         anchors = self._each(parameters[None])[0].round(2)
         return anchors[np.lexsort((anchors[:, 0], anchors.prod(axis=1), self.levels))]
 
+    def fixed(self, parameters: np.ndarray) -> tuple[Placed, np.ndarray]:
+        """Leave out all that concerns parameters, so that current and new anchors share a program."""
+        return Placed(self.generator, self.levels, self.idle), self._each(parameters[None])[0]
+
     def iou(self, sides: Sides, boxes: Boxes) -> Array:
         """Return the IoU with each anchor in its nearest cell."""
         across, down = (self._by_anchor(boxes.offsets[axis::2]) for axis in (0, 1))
-        return jax.vmap(placed_iou_of, (None, None, 0, 0, 0, 0))(boxes.w, boxes.h, across, down, *sides)
+        return placed_iou_of(boxes.w[None], boxes.h[None], across, down, *as_columns(sides))
 
-    def _by_anchor(self, by_level: tuple[Array, ...]) -> Array:
-        """Return the (k, N) row of each anchor's level. A CPU selects twice as fast as it gathers."""
+    def _by_anchor(self, by_level: tuple[Any, ...]) -> Any:
+        """Return the (k, N) row of each anchor's level. XLA's CPU selects twice as fast as it gathers."""
+        if namespace(*by_level) is np:
+            return np.stack(by_level)[self.levels]
         rows = jnp.broadcast_to(by_level[0], (len(self.levels), len(by_level[0])))
         for level, row in enumerate(by_level[1:], 1):
             rows = jnp.where(self.levels[:, None] == level, row[None], rows)

@@ -73,6 +73,10 @@ class Shapes(NamedTuple):
         """Return the parameters."""
         return parameters
 
+    def fixed(self, parameters: np.ndarray) -> tuple[Self, np.ndarray]:
+        """Return this space and the parameters."""
+        return self, parameters
+
     def listed(self, parameters: np.ndarray) -> np.ndarray:
         """Return the parameters."""
         return parameters
@@ -94,11 +98,10 @@ class Shapes(NamedTuple):
         return pool(boxes, cell_counts(len(self.levels)))
 
     def starts(self, cells: Boxes, rng: np.random.Generator) -> np.ndarray:
-        """Return K-means++ clusters, handed to the levels by area and brought into range."""
+        """Return K-means++ seeds, in range and by area. Iterating them first gains the ascent nothing."""
         uniforms = kmeans.draws(rng, LANES // 2, len(self.levels))
-        rule = kmeans.Rule("iou", "median", max_iterations=5, tolerance=0.0)  # The ascent does the rest.
-        found = jax.device_get(kmeans.cluster(cells, kmeans.ranks(cells), uniforms, rule))
-        ranked = found.centres_wh[np.argsort(found.loss, kind="stable")].astype(float)
+        squares, centres = jax.device_get(kmeans.seeds(cells, uniforms))
+        ranked = centres[np.argsort(np.sqrt(squares) @ cells.weights, kind="stable")].astype(float)
         # Restarts tend to agree, and know nothing of the ranges, so each is also tried scattered.
         noise = rng.normal(0, SCATTER, ranked.shape)
         starts = self.admit(np.concatenate([ranked, ranked * np.exp(noise)]))

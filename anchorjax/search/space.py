@@ -15,6 +15,11 @@ SURVIVORS = (32, 8, 1)
 Sides = Any  # The anchors' widths and their heights: each (k,), or (k, N) for other anchors for each box.
 
 
+def as_columns(sides: Sides) -> Iterator[Any]:
+    """Yield the widths and the heights with a row for each anchor, to broadcast against rows of boxes."""
+    return (side.reshape(len(side), -1) for side in sides)
+
+
 def cell_counts(k: int) -> tuple[int, ...]:
     """Return the number of cells at each stage of a search for `k` anchors."""
     lane = 256 * max(-(-k // 16), 1)
@@ -79,6 +84,9 @@ class Space(Protocol):
 
     def anchors(self, parameters: Any) -> Any:
         """Return the (k, 2) anchors that parameters give."""
+
+    def fixed(self, parameters: np.ndarray) -> tuple[Space, np.ndarray]:
+        """Return as much of this space as scoring needs, and those anchors on the host."""
 
     def listed(self, parameters: np.ndarray) -> np.ndarray:
         """Return those anchors as results list them."""

@@ -62,7 +62,7 @@ def test_seeds_are_drawn_by_squared_distance():
     # After the heavy cell, the others are at distances 1/2 and 3/4: odds of 4 to 9.
     cells = Boxes(*jax.numpy.array([[10, 20, 40], [10, 10, 10], [1, 1e-6, 1e-6]]))
     uniforms = np.random.default_rng(0).random((4000, 2, 1), dtype=np.float32)
-    seeds = jax.jit(jax.vmap(lambda row: kmeans.seed_centres(cells, row, "iou")))(uniforms)
+    _, seeds = kmeans.seeds(cells, uniforms)
     assert np.mean(seeds[:, 1, 0] == 40) == pytest.approx(9 / 13, abs=0.025)
 
 

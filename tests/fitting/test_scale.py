@@ -81,3 +81,16 @@ def test_one_bad_box_among_very_many_is_found(side):
     wh[1_199_999, 1] = side
     with pytest.raises(aj.InputError, match="row 1199999"):
         aj.fit(wh, model=None)
+
+
+@pytest.mark.parametrize("model", ["retinanet", "ssd300"])
+def test_placed_anchors_score_the_same_compiled_and_share_their_programs(monkeypatch, compilations, model):
+    wh = reference.boxes(500)
+    fitted = aj.fit(wh, model=model)
+    monkeypatch.setattr(metrics, "_FEW", 0)
+    before = aj.check(wh, model)
+    compilations.clear()
+    after = aj.check(wh, fitted.detector)
+    assert not compilations
+    for found, expected in ((before, fitted.baseline), (after, fitted)):
+        assert (*found.metrics, found.score) == pytest.approx((*expected.metrics, expected.score), abs=1e-5)
