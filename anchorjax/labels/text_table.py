@@ -3,6 +3,7 @@
 import csv
 import re
 
+import numpy as np
 import polars as pl
 
 from anchorjax.base.errors import InputError
@@ -33,14 +34,14 @@ def _body(data: bytes, found: Columns) -> memoryview:
     return memoryview(data)[start:]
 
 
-def read_cells(path: str, data: bytes, found: Columns) -> pl.DataFrame:
-    """Return the columns that are used, as text and named by their positions, and `SURPLUS`."""
+def read_cells(path: str, data: bytes, found: Columns) -> tuple[pl.DataFrame, np.ndarray]:
+    """Return `SURPLUS` and the columns in use, as text and named by their positions; and each row's line."""
     header = found.separator.join([*map(str, range(found.width)), SURPLUS])
     data = b"\n".join([header.encode(), _body(data, found)])
     # A quote that opens no cell is an inch mark.
     is_quoted = b'"' in data and (b'\n"' in data or f'{found.separator}"'.encode() in data)
     try:
-        return pl.read_csv(
+        frame = pl.read_csv(
             data,
             separator=found.separator,
             columns=[*map(str, found.used), SURPLUS],
@@ -50,13 +51,19 @@ def read_cells(path: str, data: bytes, found: Columns) -> pl.DataFrame:
         )
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise corrupt(path, error) from None
+    lines = np.arange(len(frame))
+    if is_quoted and data.count(b"\n", 0, -1) > len(frame):  # A line break between quotes starts no row.
+        breaks, quotes = (np.flatnonzero(np.frombuffer(data, np.uint8) == mark) for mark in b'\n"')
+        starts = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
+        lines = starts[lines] if len(starts) >= len(lines) else lines
+    return frame, lines + found.skip_lines + 1
 
 
-def _require_no_image(path: str, rows: pl.DataFrame, first_line: int) -> None:
+def _require_no_image(path: str, rows: pl.DataFrame, lines: np.ndarray) -> None:
     """Raise `InputError` if a row with other text in place of its boxes is not a note or a total."""
     for index, *cells in rows.iter_rows():
         if re.search(IMAGE_SUFFIX, str(cells), re.IGNORECASE):
-            raise InputError(f"{path}, line {first_line + index}: the cell of this image's boxes is not JSON")
+            raise InputError(f"{path}, line {lines[index]}: the cell of this image's boxes is not JSON")
 
 
 def json_rows(path: str, data: bytes) -> tuple[list[bytes], list[int]]:
@@ -68,7 +75,7 @@ def json_rows(path: str, data: bytes) -> tuple[list[bytes], list[int]]:
     roles = {"_".join(re.findall(r"\w+", name.lower())) or "_": index for index, name in enumerate(header)}
     if len(roles) < 2:
         raise NotLabelsError(f"{path} is neither JSON nor a table: it starts {head[at][:80]!r}")
-    frame = read_cells(path, data, Columns("", (), roles, len(header), separator, at + 1))
+    frame, lines = read_cells(path, data, Columns("", (), roles, len(header), separator, at + 1))
     frame = frame.select(pl.col(str(index)).str.strip_chars().alias(name) for name, index in roles.items())
     nested = [each.name for each in frame.head(2000) if each.str.contains(r'^(\[\s*[{\]]|\{\s*["}])').any()]
     parts = [
@@ -78,7 +85,7 @@ def json_rows(path: str, data: bytes) -> tuple[list[bytes], list[int]]:
         is_json = frame[name].str.starts_with("{") | frame[name].str.starts_with("[")
         is_other = ~is_json & (frame[name] != "")
         if is_other.any() and frame[name].head(2000).str.contains('"x"').any():
-            _require_no_image(path, frame.with_row_index("-").filter(is_other), at + 2)
+            _require_no_image(path, frame.with_row_index("-").filter(is_other), lines)
         parts += [pl.lit(f',"{name}":'), pl.when(is_json).then(frame[name]).otherwise(pl.lit("null"))]
     rows = frame.select(row=pl.concat_str(*parts, pl.lit("}")).cast(pl.Binary))["row"].to_list()
-    return rows, list(range(at + 2, at + 2 + len(rows)))
+    return rows, lines.tolist()

@@ -75,6 +75,19 @@ def test_each_bad_row_has_its_reason_and_line(table):
     assert data.locate(0).endswith("t.csv, line 7")
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("seed", range(4))
+def test_lines_are_the_files_own_after_cells_with_line_breaks(table, seed, end):
+    rng, text, starts = np.random.default_rng(seed), "Title\nimage,note,xmin,ymin,xmax,ymax\n", []
+    for xmin in (1, 1, 1, "x", 1):
+        starts.append(text.count("\n") + 1)
+        note = rng.choice(["plain", '"a\nb"', '"a ""5""\n\n, b"', '""'])
+        text += f"a.jpg,{note},{xmin},2,30,40" + "\n" * rng.integers(1, 3)
+    data = table(text.rstrip().replace("\n", end))
+    assert places(data) == [("missing or not a number", starts.pop(3))]
+    assert [int(data.locate(box).split()[-1]) for box in range(4)] == starts
+
+
 def test_a_bad_first_row_is_not_taken_for_a_title(table):
     assert places(table("a.jpg,x,2,3,4,cat\n" + "a.jpg,1,2,3,4,cat\n" * 3)) == [
         ("missing or not a number", 1)

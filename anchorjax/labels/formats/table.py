@@ -148,10 +148,12 @@ def _skips(frame: pl.DataFrame) -> dict[str, np.ndarray]:
 
 
 @np.errstate(all="ignore")
-def from_columns(frame: pl.DataFrame, found: Columns, source: str, unit: str = "row") -> Reading:
+def from_columns(
+    frame: pl.DataFrame, found: Columns, source: str, lines: np.ndarray | None = None
+) -> Reading:
     """Read a frame whose columns are named by their positions in the table that `found` describes."""
     frame = frame.rename({str(index): role for role, index in found.roles.items()})
-    lines = np.arange(len(frame)) + found.skip_lines + 1
+    unit, lines = ("row", np.arange(len(frame)) + 1) if lines is None else ("line", lines)
     if found.layout == CELL:
         frame, found, rows = spread(frame, found, source)
         lines = lines[rows]
@@ -203,7 +205,8 @@ def read(path: str, chosen: Columns | None = None) -> Reading:
             places = ", ".join(str(index + 1) for index in chosen.box)
             raise NotLabelsError(f"{path} has no row with a box in columns {places}: it starts {start}")
         raise no_columns(path, start)
-    return from_columns(read_cells(path, data, found), found, path, "line")
+    frame, lines = read_cells(path, data, found)
+    return from_columns(frame, found, path, lines)
 
 
 def named(names: list[str], chosen: Columns | None, source: str) -> Columns:
