@@ -7,6 +7,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
+from unicodedata import normalize
 
 import numpy as np
 
@@ -110,6 +111,15 @@ def note_passed_over(data: Dataset, found: Found) -> Dataset:
     unread = [file for kind in (None, data.format) for file in found.get(kind, ()) if file not in read]
     unread = [file for file in unread if (os.path.dirname(file), extension(file)) in like]
     return noted(data, *some_files("Files that lie among the labels but were not read", unread))
+
+
+def note_like_classes(data: Dataset) -> Dataset:
+    """Return the data set with a note if class names differ only in case: a slip, or the letters of OCR."""
+    first: dict[str, str] = {}
+    for name in data.class_names:
+        if (other := first.setdefault(normalize("NFKC", name).casefold(), name)) != name:
+            return noted(data, f"Names such as {other!r} and {name!r} count as different classes")
+    return data
 
 
 def note_repeats(data: Dataset) -> Dataset:

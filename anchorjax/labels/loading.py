@@ -16,7 +16,14 @@ from anchorjax.base.errors import InputError
 from anchorjax.base.files import NotLabelsError, extension
 from anchorjax.base.resize import Size, parse_size
 from anchorjax.labels.columns import Columns, from_option
-from anchorjax.labels.combine import join, note_passed_over, note_repeats, noted, one_export
+from anchorjax.labels.combine import (
+    join,
+    note_like_classes,
+    note_passed_over,
+    note_repeats,
+    noted,
+    one_export,
+)
 from anchorjax.labels.dataset import Dataset, counted
 from anchorjax.labels.images import ImageFinder
 from anchorjax.labels.manifest import Hints, Manifest, hints_near, labels_of_list
@@ -297,7 +304,7 @@ def load(
     data = note_repeats(data.require_boxes(", ".join(names[:3]) + (", …" if len(names) > 3 else "")))
     strays = [data.skipped[row].file for row in data.skipped.rows(STRAY)]
     data = noted(
-        data,
+        note_like_classes(data),
         *loader.notes,
         *some_files("Corrupt images, or of an unknown type", loader.finder.corrupt),
         *some_files("Files that lie among the labels but hold none", strays),

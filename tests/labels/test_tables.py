@@ -88,6 +88,13 @@ def test_lines_are_the_files_own_after_cells_with_line_breaks(table, seed, end):
     assert [int(data.locate(box).split()[-1]) for box in range(4)] == starts
 
 
+@pytest.mark.parametrize(("name", "is_like"), [("CAT", True), ("ｃａｔ", True), ("cart", False)])
+def test_classes_that_differ_only_in_case_are_named(table, name, is_like):
+    data = table(HEADER + BOX + BOX.replace("cat", name))
+    assert len(data.class_names) == 2
+    assert any("'cat'" in note and repr(name) in note for note in data.notes) == is_like
+
+
 def test_a_bad_first_row_is_not_taken_for_a_title(table):
     assert places(table("a.jpg,x,2,3,4,cat\n" + "a.jpg,1,2,3,4,cat\n" * 3)) == [
         ("missing or not a number", 1)
