@@ -67,11 +67,9 @@ def fit_problem(problem: Problem, seed: Seed, group_by: str | None = None) -> Fi
     space, current = detector.space(), detector.current()
     searched, first, history = search(problem, rng, group_by)
     parameters = rescued(problem, searched, lambda other: search(other, rng).parameters)
-    candidates = [(space, parameters), *([current] if current else [])]
-    if not (current and np.array_equal(current[1], first)):
-        candidates.append((space, first))
-    fitted, *others = assess(problem, *candidates)
-    start, had = others[-1], others[:1] if current else []
+    fitted, start, *had = assess(
+        problem, (space, parameters), (space, first), *([current] if current else [])
+    )
     # The search goes by a summary, so anchors that were already the best can come back a little worse.
     # A fit by groups, or one that wins back lost boxes, gives up some score on purpose.
     own = None if group_by or parameters is not searched else detector.start()

@@ -1,5 +1,6 @@
 """Score anchors: `evaluate` and `check`."""
 
+from collections.abc import Iterator
 from typing import Unpack
 
 from anchorjax.base.errors import InputError
@@ -7,7 +8,7 @@ from anchorjax.detectors.base import Detector
 from anchorjax.fitting.level_harm import scores
 from anchorjax.fitting.making import Options, make_problem
 from anchorjax.fitting.models import Model, detector_for
-from anchorjax.fitting.problem import Problem
+from anchorjax.fitting.problem import Problem, fingerprint
 from anchorjax.fitting.results import Assessment, Check, Level, Setting
 from anchorjax.search.metrics import Candidate, Metrics, tally
 
@@ -59,7 +60,13 @@ def require_current(detector: Detector) -> Candidate:
 
 
 def assess(problem: Problem, *candidates: Candidate) -> list[Assessment]:
-    """Score sets of parameters, each with its space."""
+    """Score sets of parameters, each with its space. Equal ones are scored once."""
+    distinct = {fingerprint(each): each for each in candidates}
+    assessments = dict(zip(distinct, _assessed(problem, list(distinct.values())), strict=True))
+    return [assessments[fingerprint(each)] for each in candidates]
+
+
+def _assessed(problem: Problem, candidates: list[Candidate]) -> Iterator[Assessment]:
     detector, boxes = problem.detector, problem.boxes
     counted = found = tally(problem.goal, boxes._replace(weights=None), *candidates)
     if boxes.weights is not None:
@@ -67,7 +74,6 @@ def assess(problem: Problem, *candidates: Candidate) -> list[Assessment]:
     worths = [each.objective for each in found]
     if problem.goal.training or problem.trained_boxes is not boxes:
         worths = scores(problem, *candidates)
-    assessments = []
     for (space, parameters), (metrics, *_), (*_, wins), score in zip(
         candidates, found, counted, worths, strict=True
     ):
@@ -76,8 +82,7 @@ def assess(problem: Problem, *candidates: Candidate) -> list[Assessment]:
             Level(stride, anchors[space.levels == level], round(wins[space.levels == level].sum()))
             for level, stride in enumerate(detector.strides)
         )
-        assessments.append(Assessment(anchors, detector.settings(space, parameters), metrics, score, levels))
-    return assessments
+        yield Assessment(anchors, detector.settings(space, parameters), metrics, score, levels)
 
 
 def setting_of(problem: Problem) -> Setting:
