@@ -128,11 +128,11 @@ def ascend(
         state, soft = advance(*problem, state, part, optimizer=climber, in_turn=on_cpu())
         history.append(soft)
     curves = np.vstack(jax.device_get(history))[:steps, ::every].T
-    logs = np.asarray(state.scored_logs)[::every]
+    last, scored = (np.asarray(each)[::every] for each in (state.logs, state.scored_logs))
     if goal.training:
-        logs, scores = np.asarray(state.logs)[::every], curves[:, -1] - move_price(logs, lanes.home_logs)
+        logs, scores = last, curves[:, -1] - move_price(scored, lanes.home_logs)
     else:
-        scores = np.asarray(state.best_scores)[::every]
+        logs, scores = scored, np.asarray(state.best_scores)[::every]
     order = np.argsort(-scores, kind="stable")
     return Ascent(np.exp(logs[order].astype(float)), scores[order], curves[order])
 
@@ -187,7 +187,7 @@ def advance(
         return anchors.astype(logs.dtype), prices.astype(logs.dtype)
 
     def measure(logs: Array, temperature: Array) -> tuple[Array, Array, Array]:
-        """Return each set's soft objective and any hard one, its price, and the gradient of the net gain."""
+        """Return each set's soft and any hard objective; the soft total less prices; and its gradient."""
         (anchors, prices), pull_back = jax.vjp(priced, logs)
         # With a copy of the anchors for each column, a row needs no sum along it, which a CPU is slow at.
         columns = jnp.tile(anchors.transpose(2, 1, 0), (1, 1, lanes.mix.shape[1] // len(logs)))
@@ -201,15 +201,11 @@ def advance(
         sums = jnp.matmul(lanes.mix, parts.T, precision="highest").astype(logs.dtype)
         slope, sums = jnp.split(sums, [anchors[0].size], axis=1)
         (slope,) = pull_back((slope.reshape(len(logs), 2, -1).mT, -jnp.ones_like(prices)))
-        return sums, prices, slope
+        return sums, (sums[:, 0] - prices).sum(), slope
 
     def step(state: State, setting: Array) -> tuple[State, Array]:
         temperature, rate = setting
-
-        def loss(scores: Array, prices: Array, _: Array) -> Array:
-            return (prices - scores[:, 0]).sum()
-
-        scores, _, slope = measured = measure(state.logs, temperature)
+        scores, gain, slope = measure(state.logs, temperature)
         if not isinstance(space, Moves):
             # Drop the part that pushes against a slanted bound. Adam scales each coordinate, and would stall.
             pushed = jnp.exp(state.logs + slope)
@@ -226,9 +222,9 @@ def advance(
             -slope,
             state.memory,
             state.logs,
-            value=loss(*measured),
+            value=-gain,
             grad=-slope,
-            value_fn=lambda logs: loss(*measure(logs, temperature)),
+            value_fn=lambda logs: -measure(logs, temperature)[1],
         )
         moved = state.logs + jnp.where(jnp.isfinite(updates), rate * updates, 0)
         logs = jnp.log(jax.vmap(space.project)(jnp.exp(moved))).astype(moved.dtype)

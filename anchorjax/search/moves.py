@@ -17,10 +17,7 @@ _STEP = 1.12  # From one lifted anchor to the next, so that they stay distinct.
 def usual_anchors(strides: Sequence[int], counts: Sequence[int]) -> np.ndarray:
     """Return anchors like the stock ones, for a model that has none: of 2.5 to 7 cells."""
     sizes = np.concatenate(
-        [
-            stride * 2.5 * 2.8 ** np.linspace(0, 1, count)
-            for stride, count in zip(strides, counts, strict=True)
-        ]
+        [stride * np.geomspace(2.5, 7, count) for stride, count in zip(strides, counts, strict=True)]
     )
     stretches = 1.2 ** (-1.0) ** np.arange(len(sizes))
     return np.stack([sizes / stretches, sizes * stretches], axis=1).round()
